@@ -1,0 +1,48 @@
+import { styleText } from 'node:util';
+import type { Command } from 'commander';
+
+type Cell = string | number | null | undefined;
+
+/** Adds a subcommand with the example that its `--help` shows. */
+export function command(parent: Command, usage: string, description: string, example: string): Command {
+  return parent.command(usage).description(description).addHelpText('after', `\nExample:\n  forgehand ${example}`);
+}
+
+/** A subcommand that reports, and so takes `--json`. */
+export function reportCommand(parent: Command, usage: string, description: string, example: string): Command {
+  return command(parent, usage, description, example).option('--json', 'print JSON');
+}
+
+/** Prints `value` as JSON under `--json`, else as the text that `describe` makes of it. */
+export function report<T>(options: { json?: boolean }, value: T, describe: (value: T) => string): void {
+  console.log(options.json ? JSON.stringify(value, null, 2) : describe(value));
+}
+
+/** Users' text must not drive the terminal. Line breaks and tabs stay. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '');
+}
+
+export function paint(style: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && !process.env.NO_COLOR ? styleText(style, text) : text;
+}
+
+export function table(headings: string[], rows: Cell[][], whenEmpty = 'Nothing to show.'): string {
+  if (rows.length === 0) return whenEmpty;
+  const cells = [headings, ...rows].map((row) =>
+    row.map((cell) => printable(String(cell ?? '-')).replace(/\s+/g, ' ')),
+  );
+  const widths = headings.map((_, at) => cells.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0));
+  const line = (row: string[]) => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join('  ');
+  const [heading = '', ...lines] = cells.map((row) => line(row).trimEnd());
+  return [paint('bold', heading), ...lines].join('\n');
+}
+
+/** Aligned `name  value` lines. */
+export function fields(values: Record<string, Cell>): string {
+  const width = Math.max(...Object.keys(values).map((name) => name.length)) + 2;
+  const indented = (value: Cell) => printable(String(value ?? '-')).replaceAll('\n', `\n${' '.repeat(width)}`);
+  return Object.entries(values)
+    .map(([name, value]) => paint('bold', name.padEnd(width)) + indented(value))
+    .join('\n');
+}

@@ -1,0 +1,45 @@
+/** A fault whose message is meant for a person: it names the place, the cause and the fix. */
+export class UserError extends Error {
+  readonly exitCode: number = 1;
+}
+
+/** Bad usage or input. */
+export class InputError extends UserError {
+  override readonly exitCode = 2;
+}
+
+export class NotFoundError extends InputError {}
+
+/** The request is well formed, but the state of things does not allow it. */
+export class ConflictError extends UserError {}
+
+/** A model runner failed or gave nothing usable. */
+export class RunnerError extends UserError {
+  override readonly exitCode = 3;
+}
+
+/** A fault that no retry can cure. Activities stop at it, and its message reaches the issue. */
+export class LastingError extends UserError {}
+
+export type Part = 'forge' | 'model' | 'engine' | 'temporal' | 'ledger';
+
+/** A part that Forgehand depends on is unreachable or overloaded; trying again later may work. */
+export class OutageError extends UserError {
+  readonly part: Part;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(part: Part, message: string, retryAfterMs?: number) {
+    super(message);
+    this.part = part;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or SQLite error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
