@@ -1,0 +1,43 @@
+import { randomInt } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { Finding, FindingChanges, type Grounding, NewFinding } from '../core/finding.ts';
+import { parseInput } from './problems.ts';
+
+/** Crockford's base 32, which leaves out letters that look like digits. */
+const ID_ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
+const ID_LENGTH = 10;
+
+/** Random, not counted, so that two branches never hand out the same id. */
+function newId(): string {
+  return `FH-${Array.from({ length: ID_LENGTH }, () => ID_ALPHABET.charAt(randomInt(ID_ALPHABET.length))).join('')}`;
+}
+
+export function createFinding(input: NewFinding, actor: string, now: Date | number): Finding {
+  const given = parseInput(NewFinding, input);
+  const status = given.status ?? (given.root_cause ? 'diagnosed' : 'open');
+  const history = [{ at: new Date(now).toISOString(), actor, action: 'created', status }];
+  return Finding.parse({ ...given, id: newId(), status, history });
+}
+
+export interface Revision {
+  actor: string;
+  now: Date | number;
+  action: 'updated' | 'classified' | 'diagnosed';
+  runner?: string;
+  grounding?: Grounding;
+  note?: string;
+}
+
+/** Applies `changes` and adds a history entry. A plain update that alters nothing returns the same finding. */
+export function reviseFinding(finding: Finding, changes: FindingChanges, revision: Revision): Finding {
+  const given = parseInput(FindingChanges, changes);
+  const status = given.status ?? (given.root_cause && finding.status === 'open' ? 'diagnosed' : finding.status);
+  const altered = Object.entries({ ...given, status }).filter(
+    ([name, value]) => value !== undefined && !isDeepStrictEqual(value, finding[name]),
+  );
+  if (altered.length === 0 && revision.action === 'updated' && !revision.note) return finding;
+
+  const { now, ...details } = revision;
+  const entry = { ...details, at: new Date(now).toISOString(), fields: altered.map(([name]) => name), status };
+  return parseInput(Finding, { ...finding, ...Object.fromEntries(altered), history: [...finding.history, entry] });
+}
