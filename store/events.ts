@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { EventEnvelope } from '../core/event.ts';
+import { type Page, where } from './filter.ts';
+import type { Store } from './store.ts';
+
+export interface NewEvent {
+  type: string;
+  actor: string;
+  company_id?: string | null;
+  work_item_id?: string | null;
+  data?: Record<string, unknown>;
+}
+
+export interface EventFilter extends Page {
+  /** A type, or a pattern with `*` such as `approval.*`. */
+  type?: string;
+  actor?: string;
+  company_id?: string;
+  work_item_id?: string;
+  since?: number;
+  until?: number;
+  /** Text to find in the type, actor or data. */
+  search?: string;
+  /** Reads forward from this `seq`, oldest first. Without it the newest come first. */
+  after?: number;
+}
+
+const Unnumbered = EventEnvelope.omit({ seq: true });
+
+/** Call it inside the transaction that makes the change it tells of. */
+export function appendEvent(store: Store, event: NewEvent): void {
+  const defaults = { id: randomUUID(), at: store.now(), company_id: null, work_item_id: null, data: {} };
+  const { data, ...columns } = Unnumbered.parse({ ...defaults, ...event });
+  store.insert('event', { ...columns, data: JSON.stringify(data) });
+  store.announce('event');
+}
+
+export function listEvents(store: Store, filter: EventFilter = {}): EventEnvelope[] {
+  const [conditions, values] = where({
+    [filter.type?.includes('*') ? 'type GLOB ?' : 'type = ?']: filter.type,
+    'actor = ?': filter.actor,
+    'company_id = ?': filter.company_id,
+    'work_item_id = ?': filter.work_item_id,
+    'at >= ?': filter.since,
+    'at < ?': filter.until,
+    "instr(lower(type || ' ' || actor || ' ' || data), lower(?))": filter.search,
+    'seq < ?': filter.before,
+    'seq > ?': filter.after,
+  });
+  const order = filter.after === undefined ? 'DESC' : 'ASC';
+  return store
+    .all<{ data: string }>(
+      `SELECT * FROM event ${conditions} ORDER BY seq ${order} LIMIT ?`,
+      ...values,
+      filter.limit ?? 100,
+    )
+    .map((row) => EventEnvelope.parse({ ...row, data: JSON.parse(row.data) }));
+}
+
+export function lastEventSeq(store: Store): number {
+  return store.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM event')?.seq ?? 0;
+}

@@ -1,0 +1,19 @@
+import type { Value } from './store.ts';
+
+export interface Page {
+  limit?: number;
+  /** Only rows older than this `seq`. */
+  before?: number;
+}
+
+/** Joins the conditions whose value is given. Each `?` of a condition takes that value. */
+export function where(conditions: Record<string, Value | undefined>): [sql: string, values: Value[]] {
+  const given = Object.entries(conditions).filter((entry): entry is [string, Value] => entry[1] !== undefined);
+  const values = given.flatMap(([condition, value]) => [...condition.matchAll(/\?/g)].map(() => value));
+  return [given.length > 0 ? `WHERE ${given.map(([condition]) => `(${condition})`).join(' AND ')}` : '', values];
+}
+
+/** A GLOB pattern for values that start with `prefix`, taken literally. */
+export function startsWith(prefix: string): string {
+  return `${prefix.replace(/[*?[]/g, '[$&]')}*`;
+}

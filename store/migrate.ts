@@ -1,0 +1,25 @@
+import type { Database } from 'better-sqlite3';
+import { ConflictError } from '../core/errors.ts';
+import agents from './migrations/001-agents.ts';
+import ledger from './migrations/002-ledger.ts';
+import mail from './migrations/003-mail.ts';
+import skills from './migrations/004-skills.ts';
+import tokens from './migrations/005-tokens.ts';
+
+/** Append only: a released migration never changes. */
+const MIGRATIONS = [agents, ledger, mail, skills, tokens];
+
+export function migrate(db: Database): void {
+  const version = () => Number(db.pragma('user_version', { simple: true }));
+  if (version() > MIGRATIONS.length) {
+    throw new ConflictError(
+      `${db.name} was written by a newer Forgehand (format ${version()}; this one reads up to ${MIGRATIONS.length}). ` +
+        'Upgrade Forgehand, or restore a backup made by this version.',
+    );
+  }
+  if (version() === MIGRATIONS.length) return;
+  db.transaction(() => {
+    for (const sql of MIGRATIONS.slice(version())) db.exec(sql);
+    db.pragma(`user_version = ${MIGRATIONS.length}`);
+  }).immediate();
+}

@@ -1,0 +1,98 @@
+import { EventEmitter } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import Database from 'better-sqlite3';
+import { codeOf, messageOf, UserError } from '../core/errors.ts';
+import { migrate } from './migrate.ts';
+
+export type Value = string | number | Buffer | null;
+
+/** What a commit may have made ready, so that loops in this process need not wait for their next poll. */
+export type Topic = 'delivery' | 'trigger' | 'queue' | 'post' | 'event';
+
+export const databaseFile = (stateDir: string): string => join(stateDir, 'agents.db');
+
+/** The database. The other files of this folder are functions over it, one concern each. */
+export class Store {
+  readonly db: Database.Database;
+  readonly now: () => number;
+  readonly changes = new EventEmitter<Record<Topic, []>>().setMaxListeners(0);
+  readonly #statements = new Map<string, Database.Statement>();
+  readonly #announced = new Set<Topic>();
+  readonly #transaction: Database.Transaction<(work: () => unknown) => unknown>;
+
+  constructor(file: string, now: () => number = Date.now) {
+    this.now = now;
+    this.db = new Database(file, { timeout: 10_000 });
+    this.db.pragma('journal_mode = WAL');
+    this.db.pragma('synchronous = FULL');
+    this.db.pragma('foreign_keys = ON');
+    migrate(this.db);
+    this.#transaction = this.db.transaction((work) => work());
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#prepare(sql).get(...values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** Returns the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.#prepare(sql).run(...values).changes;
+  }
+
+  /** Column names come from code, never from users. Returns false when a unique key already has the row. */
+  insert(table: string, row: Record<string, Value>): boolean {
+    const columns = Object.keys(row);
+    const sql = `INSERT INTO "${table}" (${columns}) VALUES (${columns.map(() => '?')}) ON CONFLICT DO NOTHING`;
+    return this.run(sql, ...Object.values(row)) > 0;
+  }
+
+  update(table: string, id: string, changes: Record<string, Value>): void {
+    const assignments = Object.keys(changes).map((column) => `${column} = ?`);
+    this.run(`UPDATE "${table}" SET ${assignments} WHERE id = ?`, ...Object.values(changes), id);
+  }
+
+  /** Takes the write lock at once, so that what `work` reads still holds when it writes. */
+  transaction<Result>(work: () => Result): Result {
+    return this.#transaction.immediate(work) as Result;
+  }
+
+  /** Listeners hear of it after the transaction, once per turn of the event loop. */
+  announce(topic: Topic): void {
+    if (this.#announced.has(topic)) return;
+    this.#announced.add(topic);
+    setImmediate(() => {
+      this.#announced.delete(topic);
+      this.changes.emit(topic);
+    });
+  }
+
+  close(): void {
+    this.db.close();
+  }
+
+  #prepare(sql: string): Database.Statement {
+    const statement = this.#statements.get(sql) ?? this.db.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}
+
+export function openStore(stateDir: string): Store {
+  const file = databaseFile(stateDir);
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    return new Store(file);
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    const damaged = codeOf(error) === 'SQLITE_NOTADB' || codeOf(error) === 'SQLITE_CORRUPT';
+    const fix = damaged
+      ? 'Run `forgehand restore` with a backup.'
+      : 'Check the folder, or name another with --state-dir.';
+    throw new UserError(`${file}: cannot open the database (${messageOf(error)}). ${fix}`);
+  }
+}
