@@ -1,0 +1,37 @@
+import { request } from 'node:http';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { InputError, messageOf, OutageError } from '../../core/errors.ts';
+
+const SILENCE_MS = 5 * 60_000;
+
+/** One call to the Docker API. `upload` is a tar archive. */
+export function engineRequest(
+  dockerHost: string,
+  method: string,
+  path: string,
+  upload: Readable = Readable.from([]),
+): Promise<{ status: number; body: string }> {
+  const options = { ...endpointOf(dockerHost), method, path, agent: false, timeout: SILENCE_MS };
+  return new Promise((resolve, reject) => {
+    const fail = (error: unknown) =>
+      reject(new OutageError('engine', `Cannot reach the container engine at ${dockerHost}: ${messageOf(error)}`));
+    const call = request({ ...options, headers: { 'content-type': 'application/x-tar' } }, (response) => {
+      text(response).then((body) => resolve({ status: response.statusCode ?? 0, body }), fail);
+    });
+    call.on('timeout', () => call.destroy(new Error('no answer')));
+    call.on('error', fail).on('close', () => upload.destroy());
+    upload.on('error', (error) => call.destroy(error)).pipe(call);
+  });
+}
+
+export async function engineAnswers(dockerHost: string): Promise<boolean> {
+  return (await engineRequest(dockerHost, 'GET', '/_ping')).status === 200;
+}
+
+function endpointOf(dockerHost: string): { socketPath: string } | { host: string; port: string } {
+  if (dockerHost.startsWith('unix://')) return { socketPath: dockerHost.slice('unix://'.length) };
+  const [, host, port = '2375'] = /^(?:tcp|http):\/\/([^:/]+)(?::(\d+))?\/?$/.exec(dockerHost) ?? [];
+  if (!host) throw new InputError(`DOCKER_HOST is ${dockerHost}. Use unix:///path/to/socket or tcp://host:port.`);
+  return { host, port };
+}

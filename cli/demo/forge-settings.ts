@@ -1,0 +1,65 @@
+/** Gitea's `app.ini`: loopback only, no outside calls, and quick at the cost of strength, as befits a throwaway forge. */
+export function forgeSettings({ url, port, user }: { url: string; port: number; user: string }): string {
+  return `APP_NAME = Forgehand local forge
+RUN_USER = ${user}
+RUN_MODE = prod
+
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = ${port}
+DOMAIN = 127.0.0.1
+ROOT_URL = ${url}/
+LOCAL_ROOT_URL = http://127.0.0.1:${port}/
+USE_SUB_URL_PATH = ${new URL(url).pathname !== '/'}
+DISABLE_SSH = true
+OFFLINE_MODE = true
+LFS_START_SERVER = true
+GRACEFUL_HAMMER_TIME = 1s
+
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1000$32
+
+[service]
+DISABLE_REGISTRATION = true
+
+[oauth2]
+ENABLED = false
+
+[repository]
+DEFAULT_BRANCH = main
+
+[repository.signing]
+SIGNING_KEY = none
+DEFAULT_TRUST_MODEL = committer
+
+[packages]
+ENABLED = true
+
+[actions]
+ENABLED = false
+
+[webhook]
+ALLOWED_HOST_LIST = loopback
+
+[queue]
+TYPE = channel
+LENGTH = 10000
+BATCH_LENGTH = 1
+
+[indexer]
+ISSUE_INDEXER_TYPE = db
+
+[cron.update_checker]
+ENABLED = false
+
+[log]
+MODE = console
+LEVEL = Warn
+`;
+}

@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import type { Action, HttpError, Usage } from './replies.ts';
+
+/** What a script needs to know of a request, whichever API it came through. */
+export interface Conversation {
+  model: string;
+  system: string;
+  /** All message text and tool results, in order. */
+  text: string;
+  /** Text and tool results since the last assistant turn. */
+  latest: string;
+  /** Assistant turns so far. */
+  turn: number;
+  tools: string[];
+  /** Infinity when the request sets no limit. */
+  maxTokens: number;
+}
+
+export interface StreamEvent {
+  type: string;
+  [field: string]: unknown;
+}
+
+export interface Answer {
+  /** The body for a request that does not stream. */
+  whole: unknown;
+  opening: StreamEvent[];
+  closing: StreamEvent[];
+}
+
+export interface ParsedRequest {
+  conversation: Conversation;
+  stream: boolean;
+  /** The agent message has been delivered, and the CLI only waits for the turn to end. */
+  isFinished: boolean;
+  answer(action: Action, usage: Usage, isTruncated: boolean): Answer;
+}
+
+export interface Wire {
+  api: 'anthropic' | 'openai';
+  parse(body: unknown): ParsedRequest;
+  errorBody(error: Pick<HttpError, 'errorType' | 'message'>): unknown;
+}
+
+export interface Message {
+  fromAssistant: boolean;
+  text: string;
+}
+
+export function summarize(messages: Message[]): Pick<Conversation, 'text' | 'latest' | 'turn'> {
+  const textOf = (some: Message[]) => some.flatMap(({ text }) => text || []).join('\n');
+  return {
+    text: textOf(messages),
+    latest: textOf(messages.slice(messages.findLastIndex((message) => message.fromAssistant) + 1)),
+    turn: messages.filter((message, index) => message.fromAssistant && !messages[index - 1]?.fromAssistant).length,
+  };
+}
+
+export const newId = (prefix: string) => `${prefix}_${randomBytes(12).toString('hex')}`;
+
+export const TRUNCATED: Action = { kind: 'say', text: 'I was about to' };

@@ -1,0 +1,130 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/errors.ts';
+import { anthropicWire } from './anthropic-wire.ts';
+import { type Conversation, type StreamEvent, TRUNCATED, type Wire } from './model-wire.ts';
+import { openaiWire } from './openai-wire.ts';
+import { type Reply, say, type Usage } from './replies.ts';
+
+export interface ModelRequest extends Conversation {
+  api: Wire['api'];
+  apiKey: string;
+  body: unknown;
+  /** When it arrived, in milliseconds since the epoch, with fractions. */
+  at: number;
+  /** What the client has been told so far. An error has none; a stream that was cut, only what its opening said. */
+  usage?: Usage;
+  /** The client went away before the end. */
+  cut?: boolean;
+}
+
+export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
+
+export interface ScriptedModel {
+  url: string;
+  /** Every request for a model response, in order of arrival. */
+  requests: ModelRequest[];
+  served(filter?: (request: ModelRequest) => boolean): Usage;
+  stop(): Promise<void>;
+}
+
+const DEFAULT_USAGE: Usage = { input: 100, cacheWrite: 0, cacheRead: 0, output: 20 };
+const MODELS = ['claude-opus-4-5', 'claude-sonnet-4-5', 'claude-haiku-4-5'];
+
+/** A stand-in for the Anthropic and OpenAI APIs on loopback. `script` decides each reply. */
+export async function startScriptedModel(script: Script, options: { port?: number } = {}): Promise<ScriptedModel> {
+  const requests: ModelRequest[] = [];
+
+  async function route(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const endpoint = `${incoming.method} ${incoming.url?.split('?')[0]}`;
+    const wire = endpoint === 'POST /v1/responses' ? openaiWire : anthropicWire;
+    try {
+      switch (endpoint) {
+        case 'POST /v1/messages':
+        case 'POST /v1/responses':
+          return await converse({ wire, script, requests }, incoming, response);
+        case 'POST /v1/messages/count_tokens':
+          await json(incoming);
+          return sendJson(response, 200, { input_tokens: DEFAULT_USAGE.input });
+        case 'GET /v1/models':
+          return sendJson(response, 200, modelList());
+        default:
+          return sendJson(response, 404, wire.errorBody({ errorType: 'not_found_error', message: `No ${endpoint}` }));
+      }
+    } catch (error) {
+      if (response.headersSent || response.destroyed) return void response.destroy();
+      const fault = { errorType: 'invalid_request_error', message: `Scripted model: ${messageOf(error)}` };
+      sendJson(response, 400, wire.errorBody(fault), { 'x-should-retry': 'false' });
+    }
+  }
+
+  const server = createServer({ keepAliveTimeout: 120_000 }, route).listen(options.port ?? 0, '127.0.0.1');
+  await once(server, 'listening');
+  const address = server.address();
+  return {
+    url: `http://127.0.0.1:${typeof address === 'object' ? address?.port : options.port}`,
+    requests,
+    served(filter = () => true) {
+      const sum = (kind: keyof Usage) =>
+        requests.filter(filter).reduce((all, one) => all + (one.usage?.[kind] ?? 0), 0);
+      return { input: sum('input'), cacheWrite: sum('cacheWrite'), cacheRead: sum('cacheRead'), output: sum('output') };
+    },
+    stop: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+  };
+}
+
+async function converse(
+  { wire, script, requests }: { wire: Wire; script: Script; requests: ModelRequest[] },
+  incoming: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const at = performance.timeOrigin + performance.now();
+  const body = await json(incoming);
+  const parsed = wire.parse(body);
+  const apiKey = String(
+    incoming.headers['x-api-key'] ?? incoming.headers.authorization?.replace(/^Bearer /i, '') ?? '',
+  );
+  const request: ModelRequest = { ...parsed.conversation, api: wire.api, apiKey, body, at };
+  requests.push(request);
+
+  const gone = new AbortController();
+  response.once('close', () => {
+    if (!response.writableEnded) request.cut = true;
+    gone.abort();
+  });
+  const wait = async (ms = 0) => (ms > 0 ? sleep(ms, undefined, gone) : gone.signal.throwIfAborted());
+
+  const reply = parsed.isFinished ? say('Done.') : await script(request);
+  await wait(reply.delayMs);
+  if (reply.kind === 'error') return sendJson(response, reply.status, wire.errorBody(reply), reply.headers);
+
+  const wanted = { ...DEFAULT_USAGE, ...reply.usage };
+  const isTruncated = wanted.output > request.maxTokens;
+  const usage = { ...wanted, output: Math.min(wanted.output, request.maxTokens) };
+  const answer = parsed.answer(isTruncated ? TRUNCATED : reply, usage, isTruncated);
+  if (parsed.stream) {
+    response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });
+    response.write(serverSentEvents(answer.opening));
+    if (wire.api === 'anthropic') request.usage = { ...usage, output: Math.min(1, usage.output) };
+  }
+  await wait(reply.stallMs);
+  request.usage = usage;
+  if (parsed.stream) response.end(serverSentEvents(answer.closing));
+  else sendJson(response, 200, answer.whole);
+}
+
+function serverSentEvents(events: StreamEvent[]): string {
+  return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
+}
+
+function sendJson(response: ServerResponse, status: number, body: unknown, headers: Record<string, string> = {}): void {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+}
+
+/** One body that reads as both providers' lists. */
+function modelList(): unknown {
+  const data = MODELS.map((id) => ({ id, type: 'model', object: 'model', display_name: id }));
+  return { object: 'list', data, has_more: false, first_id: MODELS[0], last_id: MODELS.at(-1) };
+}

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { TestWorkflowEnvironment } from '@temporalio/testing';
+import { messageOf } from '../../core/errors.ts';
+import { cached, cacheFolder } from '../../tools/cache.ts';
+import { freePort } from '../../tools/free-port.ts';
+import { packagePath } from '../../tools/package-root.ts';
+import { runProgram } from '../../tools/run-program.ts';
+import { searchPath } from '../../tools/search-path.ts';
+
+const VERSION = '1.31.0';
+const MAIN_SOURCE = packagePath('test/support/LoopbackTestServer.java');
+const POM = `<project><modelVersion>4.0.0</modelVersion>
+  <groupId>forgehand</groupId><artifactId>time-skipping</artifactId><version>1</version>
+  <dependencies><dependency>
+    <groupId>io.temporal</groupId><artifactId>temporal-test-server</artifactId><version>${VERSION}</version>
+  </dependency></dependencies></project>`;
+// The SDK ends only the process it started, hence exec; and it waits only five seconds, hence the quick-start flags.
+const WRAPPER = `#!/bin/sh
+here=$(dirname "$0")
+exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=true \\
+  -cp "$here:$here/lib/*" LoopbackTestServer "$@"
+`;
+
+/** Temporal's time-skipping server: from a setting, else built from Maven Central, else the SDK's own download. */
+export async function startTimeSkipping(): Promise<TestWorkflowEnvironment> {
+  const setting = process.env.FORGEHAND_TEST_SERVER_BIN;
+  if (setting) return startProgram(setting);
+  const faults: string[] = [];
+  for (const [route, start] of [
+    ['Maven', async () => startProgram(await buildFromMaven())],
+    ["The SDK's download", startDownloaded],
+  ] as const) {
+    try {
+      return await start();
+    } catch (error) {
+      faults.push(`${route}: ${messageOf(error)}`);
+    }
+  }
+  const fix = 'Install a JDK and Maven, or set FORGEHAND_TEST_SERVER_BIN to temporal-test-server.';
+  throw new Error([`Cannot start Temporal's time-skipping server. ${fix}`, ...faults].join('\n'));
+}
+
+/** A busy machine can miss the SDK's five seconds. */
+async function startProgram(path: string, triesLeft = 3): Promise<TestWorkflowEnvironment> {
+  const server = { executable: { type: 'existing-path', path }, port: await freePort() } as const;
+  return TestWorkflowEnvironment.createTimeSkipping({ server }).catch((error) => {
+    if (triesLeft === 1) throw error;
+    return startProgram(path, triesLeft - 1);
+  });
+}
+
+async function startDownloaded(): Promise<TestWorkflowEnvironment> {
+  const downloadDir = join(cacheFolder(), 'sdk-downloads');
+  await mkdir(downloadDir, { recursive: true });
+  return TestWorkflowEnvironment.createTimeSkipping({
+    server: { executable: { type: 'cached-download', downloadDir } },
+  });
+}
+
+async function buildFromMaven(): Promise<string> {
+  const recipe = createHash('sha256').update(readFileSync(MAIN_SOURCE)).update(WRAPPER).digest('hex').slice(0, 8);
+  const folder = await cached({
+    name: `temporal-test-server-${VERSION}-${recipe}`,
+    files: ['start'],
+    async build(target, scratch) {
+      const missing = ['java', 'javac', 'mvn'].find((name) => !searchPath(name));
+      if (missing) throw new Error(`${missing} is not on PATH.`);
+      await writeFile(join(scratch, 'pom.xml'), POM);
+      const folders = [`-Dmaven.repo.local=${scratch}/repository`, `-DoutputDirectory=${target}/lib`];
+      await runProgram('mvn', ['--batch-mode', '--quiet', ...folders, 'dependency:copy-dependencies'], {
+        cwd: scratch,
+      });
+      await runProgram('javac', ['-cp', `${target}/lib/*`, '-d', target, MAIN_SOURCE]);
+      await writeFile(join(target, 'start'), WRAPPER, { mode: 0o755 });
+    },
+  });
+  return join(folder, 'start');
+}

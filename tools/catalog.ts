@@ -1,0 +1,69 @@
+import type { Download } from './download.ts';
+
+export type ToolName = 'temporal' | 'gitea' | 'podman' | 'git-lfs';
+
+export interface Tool {
+  version: string;
+  condaPackages: string[];
+  /** The makers' build. `member` is the program's path inside it, when it is an archive. */
+  release?: Download & { member?: string };
+  /** What a person does to get it by hand. */
+  install: string;
+}
+
+const os = process.platform;
+const cpu = process.arch === 'x64' ? 'amd64' : process.arch;
+
+function temporal(version: string): Tool {
+  const base = `https://github.com/temporalio/cli/releases/download/v${version}`;
+  return {
+    version,
+    condaPackages: [`temporalio-cli=${version}`],
+    release: {
+      url: `${base}/temporal_cli_${version}_${os}_${cpu}.tar.gz`,
+      checksumsUrl: `${base}/checksums.txt`,
+      member: 'temporal',
+    },
+    install: `the Temporal CLI ${version} (https://docs.temporal.io/cli, or \`brew install temporal\`)`,
+  };
+}
+
+function gitea(version: string): Tool {
+  const url = `https://dl.gitea.com/gitea/${version}/gitea-${version}-${os === 'darwin' ? 'darwin-10.12' : os}-${cpu}`;
+  return {
+    version,
+    condaPackages: [`gitea=${version}`],
+    release: { url, checksumsUrl: `${url}.sha256` },
+    install: `Gitea ${version} (https://dl.gitea.com/gitea/${version}/, or \`brew install gitea\`)`,
+  };
+}
+
+function podman(version: string): Tool {
+  return {
+    version,
+    // conda-forge's podman links to SQLite without asking for it, and comes with no runtime or init program.
+    condaPackages: [`podman=${version}`, 'runc=1.4.1', 'tini=0.19.0', 'libsqlite=3'],
+    install: 'Podman 4.3 or newer (`apt install podman runc catatonit`, or `dnf install podman`)',
+  };
+}
+
+function gitLfs(version: string): Tool {
+  const base = `https://github.com/git-lfs/git-lfs/releases/download/v${version}`;
+  return {
+    version,
+    condaPackages: [`git-lfs=${version}`],
+    release: {
+      url: `${base}/git-lfs-${os}-${cpu}-v${version}.${os === 'linux' ? 'tar.gz' : 'zip'}`,
+      checksumsUrl: `${base}/sha256sums.asc`,
+      member: `git-lfs-${version}/git-lfs`,
+    },
+    install: 'Git LFS (`apt install git-lfs`, or `brew install git-lfs`)',
+  };
+}
+
+export const TOOLS: Record<ToolName, Tool> = {
+  temporal: temporal('1.7.0'),
+  gitea: gitea('1.25.5'),
+  podman: podman('5.8.2'),
+  'git-lfs': gitLfs('3.7.1'),
+};

@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { messageOf, UserError } from '../core/errors.ts';
+
+export interface Download {
+  url: string;
+  /** The makers' list of SHA-256 sums, in the format of `sha256sum`. */
+  checksumsUrl: string;
+}
+
+const TIMEOUT_MS = 20 * 60_000;
+
+/** Saves a file into `folder` and returns its path, if it matches the published checksum. */
+export async function download(source: Download, folder: string, env: NodeJS.ProcessEnv): Promise<string> {
+  const name = basename(source.url);
+  const expected = checksumOf(name, (await get(source.checksumsUrl, env)).toString());
+  if (!expected) throw new UserError(`${source.checksumsUrl} lists no checksum for ${name}.`);
+  const content = await get(source.url, env);
+  const actual = createHash('sha256').update(content).digest('hex');
+  if (actual !== expected) {
+    throw new UserError(`${name} does not match its published checksum (SHA-256 ${actual}, not ${expected}).`);
+  }
+  await writeFile(join(folder, name), content);
+  return join(folder, name);
+}
+
+function checksumOf(name: string, list: string): string | undefined {
+  const lines = [...list.matchAll(/^([0-9a-f]{64})[ \t]+\*?(\S+)/gim)];
+  return lines.find(([, , file = '']) => basename(file) === name)?.[1]?.toLowerCase();
+}
+
+async function get(original: string, env: NodeJS.ProcessEnv): Promise<Buffer> {
+  const mirror = env.FORGEHAND_DOWNLOAD_MIRROR?.replace(/\/+$/, '');
+  const url = mirror ? `${mirror}/${original.slice('https://'.length)}` : original;
+  try {
+    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return Buffer.from(await response.arrayBuffer());
+  } catch (error) {
+    throw new UserError(`Cannot download ${url}: ${messageOf((error instanceof Error && error.cause) || error)}.`);
+  }
+}

@@ -1,0 +1,77 @@
+import { mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { InputError, messageOf, UserError } from '../core/errors.ts';
+import { cached, type FetchOptions } from './cache.ts';
+import { addNode } from './kit-node.ts';
+import { runProgram } from './run-program.ts';
+import { isExecutable } from './search-path.ts';
+
+export { KIT_MOUNT } from './kit-node.ts';
+
+export type KitRunner = 'claude-cli' | 'codex-cli';
+
+export const AGENT_CLI_VERSIONS = { 'claude-cli': '2.1.358', 'codex-cli': '0.177.3' } as const;
+
+interface AgentCli {
+  program: string;
+  npmPackage: string;
+  /** The folder of the kit that the package is unpacked into, and the arguments that make tar pick the right files. */
+  into: string;
+  unpack: string[];
+}
+
+const AGENT_CLIS: Record<KitRunner, AgentCli> = {
+  'claude-cli': {
+    program: 'bin/claude',
+    npmPackage: `@anthropic-ai/claude-code-linux-${process.arch}@${AGENT_CLI_VERSIONS['claude-cli']}`,
+    into: 'bin',
+    unpack: ['--strip-components=1', 'package/claude'],
+  },
+  'codex-cli': {
+    program: 'bin/codex',
+    npmPackage: `@openai/codex@${AGENT_CLI_VERSIONS['codex-cli']}-linux-${process.arch}`,
+    into: '.',
+    unpack: ['--strip-components=3', '--exclude=*/voice/*', 'package/vendor'],
+  },
+};
+
+/** A host folder with Node and one agent CLI, to be mounted read-only at `KIT_MOUNT`. */
+export async function ensureKit(runner: KitRunner, options: FetchOptions = {}): Promise<{ folder: string }> {
+  const env = options.env ?? process.env;
+  const files = [AGENT_CLIS[runner].program, 'bin/node'];
+  if (env.FORGEHAND_KIT_DIR) return { folder: preparedKit(resolve(env.FORGEHAND_KIT_DIR, runner), files) };
+
+  async function build(folder: string, scratch: string): Promise<void> {
+    options.log?.(`Fetching ${AGENT_CLIS[runner].npmPackage} from the npm registry (first use only)`);
+    try {
+      await addAgentCli(AGENT_CLIS[runner], folder, scratch, env);
+      await addNode(folder, scratch, env);
+      await runProgram('chmod', ['-R', 'a+rX,go-w', folder]);
+    } catch (error) {
+      const fix = 'It needs npm, tar and the npm registry; or set FORGEHAND_KIT_DIR to a folder of prepared kits.';
+      throw new UserError(`Cannot prepare the ${runner} kit. ${fix}\n${messageOf(error)}`);
+    }
+  }
+  const name = `kit-${runner}-${AGENT_CLI_VERSIONS[runner]}-node-${process.versions.node}-${process.arch}`;
+  return { folder: await cached({ name, files, build }, options) };
+}
+
+/** The kit's agent CLI, to run on this host. */
+export async function findAgentCli(runner: KitRunner, options: FetchOptions = {}): Promise<string> {
+  if (process.platform !== 'linux') throw new UserError(`The kit's ${runner} runs on Linux only.`);
+  return join((await ensureKit(runner, options)).folder, AGENT_CLIS[runner].program);
+}
+
+function preparedKit(folder: string, files: string[]): string {
+  const missing = files.map((file) => join(folder, file)).find((path) => !isExecutable(path));
+  if (!missing) return folder;
+  throw new InputError(`FORGEHAND_KIT_DIR: ${missing} is not an executable file. Copy a kit there, or unset it.`);
+}
+
+async function addAgentCli(cli: AgentCli, kit: string, scratch: string, env: NodeJS.ProcessEnv): Promise<void> {
+  // `npm pack` honours the user's registry and proxy, checks the package's integrity and runs none of its scripts.
+  const pack = ['pack', cli.npmPackage, '--ignore-scripts', '--loglevel=error', '--json=false', '--cache', scratch];
+  const archive = (await runProgram('npm', pack, { env, cwd: scratch })).trim();
+  await mkdir(join(kit, cli.into), { recursive: true });
+  await runProgram('tar', ['-xf', join(scratch, archive), '--no-same-owner', '-C', join(kit, cli.into), ...cli.unpack]);
+}

@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+import { closeSync, fstatSync, openSync } from 'node:fs';
+import { readFile, rename, stat } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../core/errors.ts';
+import { lastLines, type ProgramOptions } from './run-program.ts';
+
+export interface ServerSpec extends ProgramOptions {
+  name: string;
+  program: string;
+  args: string[];
+  logFile: string;
+  /** Asked until it says yes. A rejection means "not yet". */
+  isReady(): Promise<boolean>;
+}
+
+export interface ServerProcess {
+  pid: number;
+  exited: Promise<void>;
+  stop(): Promise<void>;
+  kill(): Promise<void>;
+}
+
+const START_MS = 120_000;
+const STOP_MS = 5_000;
+const LOG_BYTES = 10 * 1024 * 1024;
+// A watcher in the server's own process group waits on a pipe from us. However we end, the pipe closes
+// and the watcher kills that group; no process id is kept that could go stale.
+const DIE_WITH_PARENT = '(read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-';
+
+/** Starts a server that cannot outlive this process, and waits until it is ready. */
+export async function startServer(spec: ServerSpec): Promise<ServerProcess> {
+  const { name, program, args, logFile, isReady, ...options } = spec;
+  if (((await stat(logFile).catch(() => undefined))?.size ?? 0) > LOG_BYTES) await rename(logFile, `${logFile}.old`);
+  const log = openSync(logFile, 'a');
+  const logStart = fstatSync(log).size;
+  const child = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', program, ...args], {
+    ...options,
+    detached: true,
+    stdio: ['ignore', log, log, 'pipe'],
+  });
+  closeSync(log);
+
+  let ending: string | undefined;
+  const exited = new Promise<string>((resolve) => {
+    child.once('error', (error) => resolve(error.message));
+    child.once('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
+  }).then((how) => {
+    ending = how;
+    child.stdio[3]?.destroy();
+  });
+  const kill = () => {
+    child.kill('SIGKILL');
+    return exited;
+  };
+  const stop = () => {
+    child.kill('SIGTERM');
+    const timer = setTimeout(kill, STOP_MS);
+    return exited.finally(() => clearTimeout(timer));
+  };
+
+  const deadline = Date.now() + START_MS;
+  while (!ending && Date.now() < deadline) {
+    if ((await isReady().catch(() => false)) && !ending && child.pid) return { pid: child.pid, exited, stop, kill };
+    await sleep(40);
+  }
+  const fault = ending ? `ended at start-up (${ending})` : `was not ready after ${START_MS / 1000} s`;
+  await kill();
+  const output = lastLines((await readFile(logFile)).subarray(logStart).toString());
+  throw new UserError(`${name} (${program}) ${fault}. Its log is ${logFile}.\n${output}`.trim());
+}
+
+export async function answersOk(url: string): Promise<boolean> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(2000) });
+  await response.arrayBuffer();
+  return response.ok;
+}
