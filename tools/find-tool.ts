@@ -73,7 +73,10 @@ function condaRoute(micromamba: string, packages: string[], env: NodeJS.ProcessE
           MAMBA_ROOT_PREFIX: scratch,
           CONDA_PKGS_DIRS: join(scratch, 'pkgs'),
           XDG_CACHE_HOME: scratch,
-          MAMBA_REGISTER_ENVS: 'false',
+          // It would list the environment in ~/.conda. The user's mirror and proxy settings still count.
+          HOME: scratch,
+          CONDARC: env.CONDARC ?? join(env.HOME ?? scratch, '.condarc'),
+          MAMBARC: env.MAMBARC ?? join(env.HOME ?? scratch, '.mambarc'),
         },
       }),
   };

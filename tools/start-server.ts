@@ -10,8 +10,8 @@ export interface ServerSpec extends ProgramOptions {
   program: string;
   args: string[];
   logFile: string;
-  /** Asked until it says yes. A rejection means "not yet". */
-  isReady(): Promise<boolean>;
+  /** Asked until it says yes, with what the server has printed so far. A rejection means "not yet". */
+  isReady(output: string): Promise<boolean>;
 }
 
 export interface ServerProcess {
@@ -59,15 +59,16 @@ export async function startServer(spec: ServerSpec): Promise<ServerProcess> {
     return exited.finally(() => clearTimeout(timer));
   };
 
+  const output = async () => (await readFile(logFile)).subarray(logStart).toString();
   const deadline = Date.now() + START_MS;
   while (!ending && Date.now() < deadline) {
-    if ((await isReady().catch(() => false)) && !ending && child.pid) return { pid: child.pid, exited, stop, kill };
+    const ready = await isReady(await output()).catch(() => false);
+    if (ready && !ending && child.pid) return { pid: child.pid, exited, stop, kill };
     await sleep(40);
   }
   const fault = ending ? `ended at start-up (${ending})` : `was not ready after ${START_MS / 1000} s`;
   await kill();
-  const output = lastLines((await readFile(logFile)).subarray(logStart).toString());
-  throw new UserError(`${name} (${program}) ${fault}. Its log is ${logFile}.\n${output}`.trim());
+  throw new UserError(`${name} (${program}) ${fault}. Its log is ${logFile}.\n${lastLines(await output())}`.trim());
 }
 
 export async function answersOk(url: string): Promise<boolean> {

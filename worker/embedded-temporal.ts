@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { ConflictError, InputError } from '../core/errors.ts';
+import { Connection } from '@temporalio/client';
+import { ConflictError, InputError, messageOf, UserError } from '../core/errors.ts';
 import { lockFile } from '../tools/file-lock.ts';
 import { findTool } from '../tools/find-tool.ts';
 import { requireFreePort } from '../tools/free-port.ts';
@@ -24,6 +25,7 @@ export interface EmbeddedTemporal {
 }
 
 const HOST = '127.0.0.1';
+const INDEXED_VALUE_TYPE_KEYWORD = 2;
 
 /** Temporal's dev server and UI on loopback, with their state in `folder`. They end when this process does. */
 export async function startEmbeddedTemporal(options: EmbeddedTemporalOptions): Promise<EmbeddedTemporal> {
@@ -48,10 +50,16 @@ export async function startEmbeddedTemporal(options: EmbeddedTemporalOptions): P
       // None of our environment: it holds model keys, and TEMPORAL_* settings meant for a client.
       env: { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
       logFile,
-      isReady: () => answersOk(`${uiUrl}/api/v1/namespaces/default`),
+      // It prints its addresses once it is set up.
+      isReady: async (output) => output.includes(`:${uiPort}`) && answersOk(`${uiUrl}/api/v1/namespaces/default`),
+    });
+    const address = `${HOST}:${port}`;
+    await addMissingAttributes(address, options.searchAttributes).catch(async (error) => {
+      await server.kill();
+      throw new UserError(`Cannot register Temporal's search attributes: ${messageOf(error)}`);
     });
     const exited = server.exited.then(unlock);
-    return { address: `${HOST}:${port}`, uiUrl, pid: server.pid, exited, stop: () => server.stop().then(() => exited) };
+    return { address, uiUrl, pid: server.pid, exited, stop: () => server.stop().then(() => exited) };
   } catch (error) {
     unlock();
     throw error;
@@ -69,4 +77,19 @@ function serverArguments({ folder, port, uiPort, searchAttributes }: EmbeddedTem
     ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
     searchAttributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   ].flat();
+}
+
+/** The server's own flag counts only for a new database, and an upgrade may bring new attributes. */
+async function addMissingAttributes(address: string, names: string[]): Promise<void> {
+  const connection = await Connection.connect({ address });
+  try {
+    const namespace = 'default';
+    const { customAttributes } = await connection.operatorService.listSearchAttributes({ namespace });
+    const missing = names.filter((name) => !(name in customAttributes));
+    if (missing.length === 0) return;
+    const searchAttributes = Object.fromEntries(missing.map((name) => [name, INDEXED_VALUE_TYPE_KEYWORD]));
+    await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
+  } finally {
+    await connection.close();
+  }
 }

@@ -17,7 +17,7 @@ export interface DemoImageOptions {
 }
 
 /** Raise this when `buildRootfs` changes, so that cached archives are made again. */
-const LAYOUT = 1;
+const LAYOUT = 2;
 const LABEL = 'forgehand.demo-image';
 
 /** Makes sure that the engine has a small image with bash and git, and returns its name. */

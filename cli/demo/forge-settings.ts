@@ -9,7 +9,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
 DOMAIN = 127.0.0.1
 ROOT_URL = ${url}/
-LOCAL_ROOT_URL = http://127.0.0.1:${port}/
+LOCAL_ROOT_URL = ${url}/
 USE_SUB_URL_PATH = ${new URL(url).pathname !== '/'}
 DISABLE_SSH = true
 OFFLINE_MODE = true

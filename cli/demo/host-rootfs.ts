@@ -13,6 +13,8 @@ const OPTIONAL =
   rmdir seq setsid sha1sum sha256sum sleep sort split stat sync tac tail tar tee test timeout touch tr true truncate uname
   uniq wc which whoami xargs yes`.split(/\s+/);
 const GIT_HELPERS = ['git-remote-http', 'git-remote-https', 'git-sh-setup', 'git-sh-i18n', 'git-submodule'];
+// Every glibc image has these, and Claude Code links to them.
+const GLIBC_PARTS = ['libm.so.6', 'libdl.so.2', 'libpthread.so.0', 'librt.so.1', 'libresolv.so.2', 'libutil.so.1'];
 
 const ETC = {
   passwd:
@@ -60,7 +62,12 @@ export async function buildRootfs(root: string, programs: Map<string, string>): 
   ];
   for (const path of data.filter((path) => existsSync(path)))
     await cp(path, join(root, path), { recursive: true, dereference: true });
-  for (const library of await sharedLibraries([...programs.values(), ...helpers])) await add(library);
+  const libraries = await sharedLibraries([...programs.values(), ...helpers]);
+  const libc = libraries.find((path) => basename(path) === 'libc.so.6');
+  if (!libc)
+    throw new UserError('The demo image is made from this host, which must use glibc. Use an image of your own.');
+  const glibc = GLIBC_PARTS.map((name) => join(dirname(libc), name)).filter((path) => existsSync(path));
+  for (const library of [...libraries, ...glibc]) await add(library);
   if (programs.has('node')) await addNpm(root);
 
   await runProgram('chmod', ['-R', 'a+rX', root]);

@@ -38,7 +38,7 @@ export async function writePodmanSettings(
       events_logger: 'file',
       lock_type: 'file',
       tmp_dir: join(runFolder, 'libpod'),
-      image_copy_tmp_dir: 'storage',
+      image_copy_tmp_dir: folder,
     },
   });
   const graphroot = join(folder, 'storage');
@@ -53,6 +53,7 @@ export async function writePodmanSettings(
   return {
     PATH: isConda ? `${process.env.PATH}:${join(prefix, 'bin')}` : process.env.PATH,
     HOME: home,
+    PODMAN_IGNORE_CGROUPSV1_WARNING: '1',
     XDG_RUNTIME_DIR: runFolder,
     // Without root, limits on memory and CPU are set through the user's systemd.
     DBUS_SESSION_BUS_ADDRESS: process.env.DBUS_SESSION_BUS_ADDRESS,
