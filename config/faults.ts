@@ -1,0 +1,24 @@
+import { InputError } from '../core/errors.ts';
+
+export interface Fault {
+  path: PropertyKey[];
+  /** The cause and the fix. */
+  message: string;
+}
+
+/** `types.dev.token_file`, `repos["acme/*"].image`, `admin_users[0]`. */
+export function keyPath(path: PropertyKey[]): string {
+  const step = (key: PropertyKey) =>
+    typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  return path.map(step).join('').replace(/^\./, '');
+}
+
+export class ConfigError extends InputError {
+  readonly faults: Fault[];
+
+  constructor(file: string, faults: Fault[]) {
+    const lines = faults.map(({ path, message }) => (path.length > 0 ? `${keyPath(path)}: ${message}` : message));
+    super(lines.length === 1 ? `${file}: ${lines[0]}` : `${file} has ${lines.length} faults:\n  ${lines.join('\n  ')}`);
+    this.faults = faults;
+  }
+}

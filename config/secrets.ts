@@ -1,0 +1,44 @@
+import { LastingError } from '../core/errors.ts';
+import type { Config } from './config.ts';
+import type { Environment } from './locations.ts';
+import { readTextFile } from './read-file.ts';
+
+export const USUAL_KEY_VARIABLES = { anthropic: 'ANTHROPIC_API_KEY', openai: 'OPENAI_API_KEY' } as const;
+
+export function trySecret(file: string): { secret: string } | { cause: string } {
+  const read = readTextFile(file);
+  if ('cause' in read) return read;
+  const secret = read.text.trim();
+  return secret === '' ? { cause: 'it is empty' } : { secret };
+}
+
+/** Call it at each use, so that a secret can be rotated with no restart. */
+export function readSecret(file: string): string {
+  const read = trySecret(file);
+  if ('secret' in read) return read.secret;
+  throw new LastingError(
+    `Cannot read the secret in ${file} (${read.cause}). Put it in that file; no restart is needed.`,
+  );
+}
+
+/** Every secret value that this installation holds, longest first, for redaction. */
+export function knownSecrets(config: Config, env: Environment = process.env): string[] {
+  const providers = [config.anthropic, config.openai];
+  const files = [
+    config.webhook_secret_file,
+    config.previous_webhook_secret_file,
+    ...Object.values(config.types).flatMap((type) => [type.token_file, type.gpg_key_file]),
+    ...providers.map((provider) => provider.api_key_file),
+    ...config.private_packages.map((registry) => registry.token_file),
+  ];
+  const variables = [
+    ...providers.map((provider) => provider.api_key_env),
+    ...Object.values(USUAL_KEY_VARIABLES),
+    'TEMPORAL_API_KEY',
+  ];
+  const values = [
+    ...files.flatMap((file) => (file ? [trySecret(file)] : [])).map((read) => ('secret' in read ? read.secret : '')),
+    ...variables.map((name) => (name && env[name]?.trim()) || ''),
+  ];
+  return [...new Set(values.filter(Boolean))].sort((a, b) => b.length - a.length);
+}
