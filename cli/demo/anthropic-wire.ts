@@ -3,6 +3,8 @@ import { type Answer, newId, summarize, type Wire } from './model-wire.ts';
 import type { Action, Usage } from './replies.ts';
 
 const STRUCTURED_OUTPUT = 'StructuredOutput';
+/** Claude Code puts this in the model's mouth when it resumes. It is no turn of the script's. */
+const RESUME_FILLER = 'No response requested.';
 
 const Block = z.object({
   type: z.string(),
@@ -31,10 +33,9 @@ export const anthropicWire: Wire = {
   parse(raw) {
     const body = Body.parse(raw);
     const tools = body.tools.map((tool) => tool.name);
-    const messages = body.messages.map(({ role, content }) => ({
-      fromAssistant: role === 'assistant',
-      text: textOf(content),
-    }));
+    const messages = body.messages
+      .map(({ role, content }) => ({ fromAssistant: role === 'assistant', text: textOf(content) }))
+      .filter(({ fromAssistant, text }) => !(fromAssistant && text === RESUME_FILLER));
     const system = textOf(body.system);
     return {
       conversation: { model: body.model, system, tools, maxTokens: body.max_tokens, ...summarize(messages) },

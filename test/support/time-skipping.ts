@@ -16,6 +16,8 @@ const POM = `<project><modelVersion>4.0.0</modelVersion>
   <groupId>forgehand</groupId><artifactId>time-skipping</artifactId><version>1</version>
   <dependencies><dependency>
     <groupId>io.temporal</groupId><artifactId>temporal-test-server</artifactId><version>${VERSION}</version>
+  </dependency><dependency>
+    <groupId>org.slf4j</groupId><artifactId>slf4j-nop</artifactId><version>1.7.36</version>
   </dependency></dependencies></project>`;
 // The SDK ends only the process it started, hence exec; and it waits only five seconds, hence the quick-start flags.
 const WRAPPER = `#!/bin/sh
@@ -61,7 +63,11 @@ async function startDownloaded(): Promise<TestWorkflowEnvironment> {
 }
 
 async function buildFromMaven(): Promise<string> {
-  const recipe = createHash('sha256').update(readFileSync(MAIN_SOURCE)).update(WRAPPER).digest('hex').slice(0, 8);
+  const recipe = createHash('sha256')
+    .update(readFileSync(MAIN_SOURCE))
+    .update(POM + WRAPPER)
+    .digest('hex')
+    .slice(0, 8);
   const folder = await cached({
     name: `temporal-test-server-${VERSION}-${recipe}`,
     files: ['start'],
