@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { chmod, mkdir, rename, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf, UserError } from '../core/errors.ts';
 import { cached, type FetchOptions } from './cache.ts';
@@ -62,7 +64,8 @@ function routesTo(name: ToolName, env: NodeJS.ProcessEnv): Route[] {
 }
 
 function condaRoute(micromamba: string, packages: string[], env: NodeJS.ProcessEnv): Route {
-  const create = ['create', '--yes', '--quiet', '--override-channels', '--channel', 'conda-forge'];
+  const create = ['create', '--yes', '--override-channels', '--channel', 'conda-forge'];
+  const inHome = (file: string) => [join(env.HOME ?? homedir(), file)].find(existsSync);
   return {
     from: 'conda-forge',
     // A root prefix for each try: one that a killed micromamba half filled is never used again.
@@ -75,8 +78,8 @@ function condaRoute(micromamba: string, packages: string[], env: NodeJS.ProcessE
           XDG_CACHE_HOME: scratch,
           // It would list the environment in ~/.conda. The user's mirror and proxy settings still count.
           HOME: scratch,
-          CONDARC: env.CONDARC ?? join(env.HOME ?? scratch, '.condarc'),
-          MAMBARC: env.MAMBARC ?? join(env.HOME ?? scratch, '.mambarc'),
+          CONDARC: env.CONDARC ?? inHome('.condarc'),
+          MAMBARC: env.MAMBARC ?? inHome('.mambarc'),
         },
       }),
   };
