@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Duration } from '@temporalio/common';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { messageOf } from '../../core/errors.ts';
 import { cached, cacheFolder } from '../../tools/cache.ts';
@@ -43,6 +44,20 @@ export async function startTimeSkipping(): Promise<TestWorkflowEnvironment> {
   }
   const fix = 'Install a JDK and Maven, or set FORGEHAND_TEST_SERVER_BIN to temporal-test-server.';
   throw new Error([`Cannot start Temporal's time-skipping server. ${fix}`, ...faults].join('\n'));
+}
+
+/**
+ * Skips time while one activity runs. That activity holds the clock, so a bare `env.sleep` would take real time.
+ * Do not wait for the workflow's result meanwhile. A skip longer than the activity's heartbeat timeout times it out.
+ */
+export async function skipDuringActivity(env: TestWorkflowEnvironment, duration: Duration): Promise<void> {
+  const { connection } = env;
+  await connection.testService?.unlockTimeSkipping({});
+  try {
+    await env.sleep(duration);
+  } finally {
+    await connection.testService?.lockTimeSkipping({});
+  }
 }
 
 /** A busy machine can miss the SDK's five seconds. */
