@@ -1,9 +1,7 @@
 import { messageOf } from '../core/errors.ts';
 import { FINDINGS_FOLDER, Finding } from '../core/finding.ts';
 import { describeProblems } from './problems.ts';
-
-export const MAX_FILE_BYTES = 1_000_000;
-export const TOO_LARGE = 'it is larger than 1 MB';
+import { MAX_FILE_BYTES, TOO_LARGE } from './text-files.ts';
 
 export interface TextFile {
   path: string;

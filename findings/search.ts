@@ -1,6 +1,6 @@
 import MiniSearch from 'minisearch';
 import type { Finding } from '../core/finding.ts';
-import { identifiersOf, termsOf } from './terms.ts';
+import { identifiersOf, termsOf, weightOf } from './terms.ts';
 
 export type ScoredFinding = Finding & { score: number };
 
@@ -22,6 +22,9 @@ const MAX_QUERY_LENGTH = 50_000;
 const MAX_QUERY_TERMS = 500;
 /** Up to this many terms, a query is keywords that someone chose. Beyond it, it is prose, such as an issue. */
 const MAX_KEYWORDS = 4;
+const PASSAGE_TERMS = 30;
+/** More than any one word weighs. */
+const LEAST_SHARED_WEIGHT = 1.5;
 
 const fieldText = (finding: Finding, field: string) => [finding[field]].flat().join(' ');
 const searchableText = (finding: Finding) => FIELDS.map((field) => fieldText(finding, field)).join('\n');
@@ -32,25 +35,39 @@ function indexOf(findings: Iterable<Finding>): MiniSearch<Finding> {
   return index;
 }
 
-/** Any two long texts share a word or two. They are related when the shared words are a fair part of either. */
-function isRelated(finding: Finding, matched: string[], terms: string[], identifiers: Set<string>): boolean {
-  if (matched.some((term) => identifiers.has(term))) return true;
-  const covers = (candidates: string[], share: number) => {
-    const distinct = new Set(candidates);
-    const shared = matched.filter((term) => distinct.has(term)).length;
-    return shared >= 2 && shared >= distinct.size * share;
-  };
-  return (
-    covers(terms, 0.25) ||
-    covers(termsOf(finding.title), 0.4) ||
-    covers(termsOf(finding.error_output), 0.6) ||
-    (matched.length >= 3 && covers(termsOf(searchableText(finding)), 0.25))
-  );
+/** Overlapping runs of a query's terms. */
+function passagesOf(terms: string[]): Set<string>[] {
+  const step = PASSAGE_TERMS / 2;
+  const count = Math.max(1, Math.ceil(terms.length / step) - 1);
+  return Array.from({ length: count }, (_, at) => new Set(terms.slice(at * step, at * step + PASSAGE_TERMS)));
+}
+
+/**
+ * Any two long texts share some words. A finding is related when those that it shares with one passage
+ * are a fair part of that passage or of the finding.
+ */
+function isRelated(finding: Finding, matched: string[], passages: Set<string>[]): boolean {
+  return passages.some((passage) => {
+    const shared = matched.filter((term) => passage.has(term));
+    if (weightOf(shared) < LEAST_SHARED_WEIGHT) return false;
+    const covers = (terms: Iterable<string>, share: number, least = LEAST_SHARED_WEIGHT) => {
+      const own = new Set(terms);
+      return weightOf(shared.filter((term) => own.has(term))) >= Math.max(least, weightOf([...own]) * share);
+    };
+    return (
+      covers(passage, 0.3) ||
+      covers(termsOf(finding.title), 0.4) ||
+      covers(termsOf(finding.error_output), 0.6) ||
+      covers(termsOf(searchableText(finding)), 0.25, 2 * LEAST_SHARED_WEIGHT)
+    );
+  });
 }
 
 function rank(findings: Finding[], query: string, treatAsProse: boolean): ScoredFinding[] {
   const text = query.slice(0, MAX_QUERY_LENGTH);
-  const terms = [...new Set(termsOf(text))].slice(0, MAX_QUERY_TERMS);
+  const allTerms = termsOf(text);
+  const terms = [...new Set(allTerms)].slice(0, MAX_QUERY_TERMS);
+  const passages = passagesOf(allTerms);
   const isKeywords = !treatAsProse && terms.length <= MAX_KEYWORDS;
   const identifiers = new Set(identifiersOf(text));
   const byId = new Map(findings.map((finding) => [finding.id, finding]));
@@ -64,8 +81,8 @@ function rank(findings: Finding[], query: string, treatAsProse: boolean): Scored
   const scores = new Map<string, number>();
   for (const hit of hits) {
     const finding = byId.get(hit.id);
-    if (finding && (isKeywords || isRelated(finding, hit.queryTerms, terms, identifiers)))
-      scores.set(hit.id, hit.score);
+    const isMatch = isKeywords || hit.queryTerms.some((term) => identifiers.has(term));
+    if (finding && (isMatch || isRelated(finding, hit.queryTerms, passages))) scores.set(hit.id, hit.score);
   }
   // A finding that the text names by its id comes first.
   const best = Math.max(0, hits[0]?.score ?? 0);
@@ -89,4 +106,13 @@ export function similarFindings(findings: Finding[], finding: Finding, limit: nu
   // Sharing a type, category or surface does not make two findings alike.
   const text = searchableText({ ...finding, type: '', category: '', surface: '' });
   return rank(others, text, new Set(termsOf(text)).size > 2).slice(0, limit);
+}
+
+/** Orders paths by how many words they share with the finding, so that a cut list keeps the likely ones. */
+export function mostRelevantFirst(paths: string[], finding: Finding): string[] {
+  const wanted = new Set(termsOf(searchableText(finding)));
+  return paths
+    .map((path) => ({ path, shared: new Set(termsOf(path).filter((term) => wanted.has(term))).size }))
+    .sort((a, b) => b.shared - a.shared)
+    .map(({ path }) => path);
 }

@@ -11,7 +11,8 @@ const ENGLISH = `a about above after again all also always am an and another any
 const BOILERPLATE = `actual actually behavior behaviour broken bug bugs currently describe description error errors expect
   expected fail failed failing fails failure fix fixed fixes happen happened happens hello help hi issue issues look please
   problem problems repro reproduce step steps thank thanks tried try trying work working works wrong
-  com http https www src lib js ts tsx jsx mjs py rs md`;
+  com http https www src lib js ts tsx jsx mjs py rs md
+  node_modules task_queues processticksandrejections tobe toequal`;
 
 const STOP_WORDS: ReadonlySet<string> = new Set(`${ENGLISH} ${BOILERPLATE}`.split(/\s+/));
 
@@ -28,6 +29,14 @@ function stem(word: string): string {
     .replace(/(?<=...)e$/, '')
     .replace(/(?<=..)([^aeiousl])\1$/, '$1');
 }
+
+const EVERYDAY = `add app body call change check code create data default field file first function give hold keep last line list
+  make many method name new number old open put read remove request result return run set show start take test time two type
+  update user value version write`;
+const EVERYDAY_TERMS: ReadonlySet<string> = new Set(EVERYDAY.split(/\s+/).map(stem));
+
+/** How much sharing these terms says about two texts. The everyday words of programming count half. */
+export const weightOf = (terms: string[]) => terms.reduce((sum, term) => sum + (EVERYDAY_TERMS.has(term) ? 0.5 : 1), 0);
 
 function wordsOf(text: string): string[] {
   const plain = text.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
@@ -48,6 +57,7 @@ function termOf(word: string): string[] {
 /** The words that carry meaning. An identifier counts whole and in parts: `parseConfig` is also `parse` and `config`. */
 export function termsOf(text: string): string[] {
   return wordsOf(text).flatMap((word) => {
+    if (STOP_WORDS.has(word.toLowerCase())) return [];
     const parts = word.split(/_+|(?<=\p{Ll})(?=\p{Lu})/u);
     return (parts.length > 1 ? [word, ...parts] : [word]).flatMap(termOf);
   });

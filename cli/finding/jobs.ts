@@ -1,0 +1,127 @@
+import type { AgentRunner } from '../../activities/runners/jobs/agent-runner.ts';
+import { MAX_SYNTHESIZED } from '../../activities/runners/jobs/jobs.ts';
+import { createWorkstationRunner, detectRunner, PromptHandoff } from '../../activities/runners/jobs/workstation.ts';
+import { InputError } from '../../core/errors.ts';
+import { type Finding, MAX_LIST_LENGTH } from '../../core/finding.ts';
+import { type Revision, reviseFinding } from '../../findings/history.ts';
+import { listProjectFiles } from '../../findings/project.ts';
+import { mostRelevantFirst, searchFindings, similarFindings } from '../../findings/search.ts';
+import { pickFinding, updateFinding } from '../../findings/store.ts';
+import { printable, report } from '../output.ts';
+import { readApiSettings } from './api-settings.ts';
+import { describeDiagnosis, describeSynthesis } from './describe.ts';
+import type { RunnerOptions } from './options.ts';
+import { openProject, type Project } from './project.ts';
+
+const LABELS = ['type', 'category', 'surface'] as const;
+
+export function chooseRunner(root: string, options: RunnerOptions): AgentRunner {
+  return createWorkstationRunner(options.runner ?? detectRunner(process.env), {
+    root,
+    env: process.env,
+    model: options.model,
+    timeoutSeconds: options.timeout,
+    readApiSettings: () => readApiSettings(options.config),
+  });
+}
+
+/** A job's answer or, from the `none` runner, its prompt. */
+async function answerOrPrompt<Answer>(job: Promise<Answer>): Promise<{ answer: Answer } | { prompt: string }> {
+  try {
+    return { answer: await job };
+  } catch (error) {
+    if (error instanceof PromptHandoff) return { prompt: error.prompt };
+    throw error;
+  }
+}
+
+const thenRecord = (prompt: string, id: string, flags: string) =>
+  `${prompt}\n\nIf you can run commands, also record the answer:\nforgehand finding update ${id} ${flags}`;
+
+function reportPrompt(options: RunnerOptions, runner: AgentRunner, prompt: string, about: object): void {
+  const result = { ...about, kind: 'prompt', runner: runner.name, grounding: runner.grounding, applied: false, prompt };
+  report(options, result, () => printable(prompt));
+}
+
+function revisionBy({ name, grounding }: AgentRunner, actor: string, action: Revision['action']): Revision {
+  return { actor, action, now: Date.now(), runner: name, grounding };
+}
+
+/** Fills the labels that are blank; what a person chose stays. */
+export async function classify(
+  { root, actor }: Project,
+  runner: AgentRunner,
+  finding: Finding,
+): Promise<{ finding: Finding; prompt?: string }> {
+  if (LABELS.every((label) => finding[label])) return { finding };
+  const result = await answerOrPrompt(runner.classify(finding));
+  if ('prompt' in result) {
+    return { finding, prompt: thenRecord(result.prompt, finding.id, '--type … --category … --surface …') };
+  }
+  const classified = await updateFinding(root, finding.id, (current) => {
+    const labels = Object.fromEntries(LABELS.map((label) => [label, current[label] || result.answer[label]]));
+    return reviseFinding(current, labels, revisionBy(runner, actor, 'classified'));
+  });
+  return { finding: classified };
+}
+
+export async function diagnose(id: string, options: RunnerOptions & { apply?: boolean }): Promise<void> {
+  const project = openProject(options);
+  const finding = pickFinding(project, id);
+  const runner = chooseRunner(project.root, options);
+  const isGrounded = runner.grounding === 'repository';
+  const fileNames = isGrounded ? [] : mostRelevantFirst(listProjectFiles(project.root), finding);
+
+  const result = await answerOrPrompt(runner.diagnose(finding, fileNames));
+  if ('prompt' in result) {
+    const prompt = thenRecord(result.prompt, finding.id, '--root-cause … --mechanism … --files …');
+    return reportPrompt(options, runner, prompt, { id: finding.id });
+  }
+
+  const { root_cause, mechanism, files, suggested_fix } = result.answer;
+  const applied = isGrounded || options.apply === true;
+  if (applied) {
+    const revision = { ...revisionBy(runner, project.actor, 'diagnosed'), note: suggested_fix || undefined };
+    await updateFinding(project.root, finding.id, (current) => {
+      const allFiles = [...new Set([...current.files, ...files])].slice(0, MAX_LIST_LENGTH);
+      const changes = { root_cause, mechanism: mechanism || current.mechanism, files: allFiles };
+      return reviseFinding(current, changes, revision);
+    });
+  }
+  report(options, { id: finding.id, ...result.answer, applied }, describeDiagnosis);
+}
+
+interface Selection {
+  query?: string;
+  similarTo?: string;
+}
+
+function select(project: Project, ids: string[], { query, similarTo }: Selection): Finding[] {
+  if ([ids[0], query, similarTo].filter((given) => given !== undefined).length > 1) {
+    throw new InputError('Choose the findings in one way: by ids, --query or --similar-to.');
+  }
+  if (query !== undefined) return searchFindings(project.findings, query, MAX_SYNTHESIZED);
+  if (similarTo === undefined) {
+    return ids.length > 0 ? [...new Set(ids.map((id) => pickFinding(project, id)))] : project.findings;
+  }
+  const first = pickFinding(project, similarTo);
+  return [first, ...similarFindings(project.findings, first, MAX_SYNTHESIZED - 1)];
+}
+
+export async function synthesize(ids: string[], options: RunnerOptions & Selection): Promise<void> {
+  const project = openProject(options);
+  const findings = select(project, ids, options);
+  if (findings.length === 0) throw new InputError('There are no such findings. `forgehand finding search` lists them.');
+  if (findings.length > MAX_SYNTHESIZED) {
+    throw new InputError(
+      `That is ${findings.length} findings; the limit is ${MAX_SYNTHESIZED}. Choose by ids, --query or --similar-to.`,
+    );
+  }
+  const runner = chooseRunner(project.root, options);
+  const about = { finding_ids: findings.map((finding) => finding.id) };
+
+  const result = await answerOrPrompt(runner.synthesize(findings));
+  if ('prompt' in result) return reportPrompt(options, runner, result.prompt, about);
+  const synthesis = { ...about, kind: 'synthesis', runner: runner.name, grounding: runner.grounding, ...result.answer };
+  report(options, synthesis, describeSynthesis);
+}
