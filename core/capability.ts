@@ -35,8 +35,9 @@ const FILLER = '(?:on|for|in|from|of|the|this|a|bug|ticket|task|feature|fix|pr|p
 const OPENING_MARKS = String.raw`[\s*_\x60"'(\[]{0,20}`;
 
 const NAMED_REFERENCES = [
-  String.raw`\bissues?[\s:-]{0,3}(?:#|no\.? ?|number )?${NUMBER}`,
-  String.raw`(?<![\w./-])[\w.-]{1,100}/[\w.-]{1,100}#${NUMBER}`,
+  String.raw`\bissue(?:[ \t]{1,3}|-|s?:?\s{0,3}#| no\.? ?| number )${NUMBER}`,
+  String.raw`(?:^|\n)[ \t*-]{0,8}issue: ?${NUMBER}[ \t\r]*(?:\n|$)`,
+  String.raw`(?<![\w./-])[\w.-]{1,100}/[\w.-]{1,100}(?<!\.(?:tsx?|jsx|py|go|rs|md|css|html))#${NUMBER}`,
   String.raw`https?://\S{1,500}?/(?:issues|pulls?)/${NUMBER}`,
 ].map((source) => new RegExp(source, 'iu'));
 

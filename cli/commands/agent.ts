@@ -16,6 +16,7 @@ import {
 import { type Context, openContext } from '../context.ts';
 import { commaList, listed } from '../lists.ts';
 import { fields, printable, report, reportCommand, table } from '../output.ts';
+import { registerInstall } from './agent-install.ts';
 
 interface Options {
   json?: boolean;
@@ -69,6 +70,8 @@ export function register(program: Command): void {
   reportCommand(agent, 'delete <name>', 'Delete an agent; a run under way goes on', 'agent delete dev-ui').action(
     (name: string, options: Options, command: Command) => remove(open(command), name, options),
   );
+
+  registerInstall(agent);
 }
 
 const RESETTABLE = ['model', 'prompt-appendix', 'match-labels', 'notes', 'skills', 'skills-eager'];
