@@ -57,7 +57,7 @@ export function registerInstall(agent: Command): void {
   reportCommand(
     agent,
     'install',
-    "add the findings skill and hooks to a project's own Claude Code",
+    "Add the findings skill and hooks to a project's own Claude Code",
     'agent install --spawn-gate --claude-md',
   )
     .option('--cwd <folder>', 'the project (default: the one around the current folder)')

@@ -9,34 +9,34 @@ const DEFAULT_LIMIT = 20;
 const MAX_LIMIT = 100_000;
 
 export function register(program: Command): void {
-  const finding = program.command('finding').description('what was learnt from bugs, kept in the repository');
+  const finding = program.command('finding').description('What was learnt from bugs, kept in the repository');
   const subcommand = (usage: string, description: string, example: string) =>
     withCommonOptions(reportCommand(finding, usage, description, `finding ${example}`));
 
-  const create = subcommand('new [title]', 'file a finding', 'new "CSV export splits names" --tags csv --classify');
+  const create = subcommand('new [title]', 'File a finding', 'new "CSV export splits names" --tags csv --classify');
   withRunnerOptions(withFieldOptions(create)).action((title) => fileFinding(title, create.optsWithGlobals()));
 
-  subcommand('show <id>', 'show a finding and its history', 'show FH-7K2M9QX4TD').action(showFinding);
+  subcommand('show <id>', 'Show a finding and its history', 'show FH-7K2M9QX4TD').action(showFinding);
 
-  const update = subcommand('update <id>', 'change a finding', 'update FH-7K2M9QX4TD --status fixed');
+  const update = subcommand('update <id>', 'Change a finding', 'update FH-7K2M9QX4TD --status fixed');
   withRunnerOptions(withFieldOptions(update))
     .option('--note <text>', 'a remark for its history')
     .action((id) => changeFinding(id, update.optsWithGlobals()));
 
-  subcommand('search [query...]', 'find findings; with no query, list the newest', 'search "ECONNRESET on upload"')
+  subcommand('search [query...]', 'Find findings; with no query, list the newest', 'search "ECONNRESET on upload"')
     .option('--similar-to <id>', 'find those like this one')
     .addOption(new Option('--status <status>', 'only those with this status').choices(FINDING_STATUSES))
     .option('--limit <count>', 'the most to show', wholeNumberUpTo(MAX_LIMIT), DEFAULT_LIMIT)
     .action(listMatches);
 
-  const findCause = subcommand('diagnose <id>', "have a runner find a finding's cause", 'diagnose FH-7K2M9QX4TD');
+  const findCause = subcommand('diagnose <id>', "Have a runner find a finding's cause", 'diagnose FH-7K2M9QX4TD');
   withRunnerOptions(findCause)
     .option('--apply', 'record the answer even if the runner could not read the code')
     .action((id) => diagnose(id, findCause.optsWithGlobals()));
 
   const sumUp = subcommand(
     'synthesize [ids...]',
-    'have a runner sum up findings (default: all)',
+    'Have a runner sum up findings (default: all)',
     'synthesize --query csv',
   );
   withRunnerOptions(sumUp)

@@ -3,12 +3,12 @@ import { command } from '../output.ts';
 import { runSpawnGate } from '../spawn-gate.ts';
 
 export function register(program: Command): void {
-  const hook = program.command('hook').description('hooks that Claude Code runs; `agent install` sets them up');
+  const hook = program.command('hook').description('Hooks that Claude Code runs; `agent install` sets them up');
 
   command(
     hook,
     'spawn-gate',
-    'check a subagent spawn, given as PreToolUse JSON on standard input; exit 2 blocks it',
+    'Check a subagent spawn, given as PreToolUse JSON on standard input; exit 2 blocks it',
     'hook spawn-gate < call.json',
   )
     // A usage error would exit 2, which Claude Code takes as a block.

@@ -74,8 +74,8 @@ interface SearchOptions extends CommonOptions {
 }
 
 function newestFirst(findings: Finding[]): Finding[] {
-  const filedAt = (finding: Finding) => finding.history[0]?.at ?? '';
-  return findings.toSorted((a, b) => filedAt(b).localeCompare(filedAt(a)));
+  const filedAt = (finding: Finding) => Date.parse(finding.history[0]?.at ?? '') || 0;
+  return findings.toSorted((a, b) => filedAt(b) - filedAt(a));
 }
 
 export function listMatches(words: string[], options: SearchOptions): void {

@@ -50,6 +50,15 @@ it('points to similar findings, and searches by words, likeness and status', asy
   expect(await ids('--limit', '1')).toEqual([second.id]);
 });
 
+it('lists the newest first, whatever time zone a file was written in', async () => {
+  const { json, write } = project();
+  for (const [id, at] of Object.entries({ 'FH-1': '2026-01-01T12:00:00+05:30', 'FH-2': '2026-01-01T08:00:00Z' })) {
+    const history = [{ at, actor: 'user:ada', action: 'created' }];
+    write(`.forgehand/findings/${id}.json`, JSON.stringify({ id, title: 'Crash', history }));
+  }
+  expect(await json('search')).toMatchObject([{ id: 'FH-2' }, { id: 'FH-1' }]);
+});
+
 it('records who moved a finding through its statuses, and ignores a repeat', async () => {
   const { json } = project();
   const { id } = await json('new', 'Crash');
