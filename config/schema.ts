@@ -2,121 +2,144 @@ import { z } from 'zod';
 import { RUNNERS } from '../core/agent.ts';
 import { BudgetAmounts } from '../core/budget-schema.ts';
 import { CAPABILITIES } from '../core/capability.ts';
+import { baseUrl, branchPrefix, gitIdentity, httpUrl, login, repoGlob, text, timeZone, variable } from './values.ts';
 
-const text = z.string().trim().min(1);
-const httpUrl = z.url({ protocol: /^https?$/ }).transform((url) => url.replace(/\/+$/, ''));
 const positive = z.number().positive();
+const price = z.number().nonnegative();
 const on = z.boolean().default(true);
 
+const { max_iterations, max_tokens, max_wall_seconds, max_cost_usd } = BudgetAmounts.shape;
+const Budget = z.strictObject({
+  max_iterations: max_iterations.describe('Tries by the agent.'),
+  max_tokens: max_tokens.describe('Fresh input, cache writes and output; cache reads are not counted.'),
+  max_wall_seconds: max_wall_seconds.describe('Time with a container running.'),
+  max_cost_usd: max_cost_usd.describe('US dollars.'),
+});
+
 const Triggers = z.strictObject({
-  assignment: on,
-  mention: on,
-  label: on,
-  review_request: on,
-  changes_requested: on,
-  push: on,
-  ci_failure: on,
+  assignment: on.describe('An issue is assigned to its user.'),
+  mention: on.describe('An issue or comment mentions its user.'),
+  label: on.describe("An issue gets a label that one of its agents' `match_labels` names."),
+  review_request: on.describe('Its review is requested.'),
+  changes_requested: on.describe('A review asks for changes on its pull request.'),
+  push: on.describe('A pull request that it reviews gets new commits.'),
+  ci_failure: on.describe('CI fails on its branch.'),
 });
 
 export const AgentType = z.strictObject({
-  forgejo_user: text,
-  token_file: text,
-  git_name: text,
-  git_email: text,
-  branch_prefix: text,
-  default_model: text,
-  default_container_image: text,
-  default_system_prompt: z.string(),
-  gpg_key_file: text.nullish(),
-  capability: z.enum(CAPABILITIES).optional(),
-  runner: z.enum(RUNNERS).default('claude-cli'),
-  budget: BudgetAmounts.optional(),
-  triggers: Triggers.prefault({}),
-  check_command: text.nullish(),
-  reviewer: text.nullish(),
-  /** The type that gets its child issues. `boss` defaults to `dev`; other types split nothing unless this is set. */
-  delegates_to: text.nullish(),
-  /** The model that sorts `task.blocked` messages; the agent's own when unset. */
-  triage_model: text.nullish(),
-  runs_per_agent: z.int().positive().default(1),
+  forgejo_user: login.describe('The forge user that it acts as. Each type has its own.'),
+  token_file: text.describe("The file that holds that user's access token."),
+  git_name: gitIdentity.describe('The author name on its commits.'),
+  git_email: gitIdentity.describe('The author address on its commits.'),
+  branch_prefix: branchPrefix.describe('Its branches are this and the issue number: `dev` gives `dev/7`.'),
+  default_model: text.describe('The model of agents that name none.'),
+  default_container_image: text.describe('The image that it works in: any glibc image with bash and git.'),
+  default_system_prompt: z.string().describe("Its standing instructions. An agent's appendix follows them."),
+  gpg_key_file: text.nullish().describe('The file that holds a private key to sign its commits with.'),
+  capability: z.enum(CAPABILITIES).optional().describe('`read`, `write` or `plan`. Unset, it follows from the name.'),
+  runner: z.enum(RUNNERS).default('claude-cli').describe('The agent CLI: `claude-cli` or `codex-cli`.'),
+  budget: Budget.optional().describe("Caps for this type's work items."),
+  triggers: Triggers.prefault({}).describe('What starts its work.'),
+  check_command: text.nullish().describe('Runs in the sandbox when the agent is done. A failure goes back to it.'),
+  reviewer: text.nullish().describe('The type that is asked to review its pull requests.'),
+  delegates_to: text.nullish().describe('The type that gets its child issues. For `boss` it is `dev` unless null.'),
+  triage_model: text.nullish().describe("The model that sorts `task.blocked` messages. Unset, the agent's own."),
+  runs_per_agent: z.int().positive().default(1).describe('How many runs each of its agents takes at once.'),
 });
 
 export const RepoSettings = z
   .strictObject({
-    image: text,
-    setup_command: text,
-    check_command: text.nullable(),
-    env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string()),
-    budget: BudgetAmounts,
-    protected_paths: z.array(text),
-    approve_before_push: z.boolean(),
-    ci_log_command: text,
-    findings: z.boolean(),
+    image: text.describe("The image to work in, in place of the type's."),
+    setup_command: text.describe('Installs dependencies in the sandbox before the model is called.'),
+    check_command: text.nullable().describe("Takes the place of the type's. Null turns the check off."),
+    env: z.record(variable, z.string()).describe('Variables in the sandbox. The agent can read them.'),
+    budget: Budget.describe('Caps for work items in these repositories.'),
+    protected_paths: z.array(text).describe('Globs of paths whose change waits for approval. Unset, the CI files.'),
+    approve_before_push: z.boolean().describe('Whether every push waits for approval.'),
+    ci_log_command: text.describe("Runs on the worker and prints a failed CI run's log for the agent."),
+    findings: z.boolean().describe('Whether to use findings. Unset, yes where `.forgehand/findings/` exists.'),
   })
   .partial();
 export type RepoSettings = z.infer<typeof RepoSettings>;
 
-export const ProviderSettings = z.strictObject({ base_url: httpUrl, api_key_file: text, api_key_env: text }).partial();
+export const ProviderSettings = z
+  .strictObject({
+    base_url: baseUrl.describe("The API's address, with or without `/v1`."),
+    api_key_file: text.describe('The file that holds the key.'),
+    api_key_env: variable.describe('The name of the variable that holds the key.'),
+  })
+  .partial();
 
 const Sandbox = z.strictObject({
-  memory_mb: z.int().min(64).default(4096),
-  cpus: positive.default(2),
-  pids: z.int().min(64).default(1024),
-  tmp_mb: z.int().positive().default(1024),
-  silence_seconds: positive.default(900),
-  output_mb: positive.default(64),
-  max_file_mb: positive.default(50),
-  attachments_mb: positive.default(20),
+  memory_mb: z.int().min(64).default(4096).describe('Memory.'),
+  cpus: positive.default(2).describe('Processor cores.'),
+  pids: z.int().min(64).default(1024).describe('Processes and threads.'),
+  tmp_mb: z.int().positive().default(1024).describe('The size of `/tmp`.'),
+  silence_seconds: positive.default(900).describe('How long the agent CLI may print nothing before it is stopped.'),
+  output_mb: positive.default(64).describe('How much the agent CLI may print in one run.'),
+  max_file_mb: positive.default(50).describe('The largest file that a commit may add.'),
+  attachments_mb: positive.default(20).describe("How much of an issue's attachments the agent is given."),
 });
 
-/** US dollars per million tokens. */
 const Price = z.strictObject({
-  input: z.number().nonnegative(),
-  output: z.number().nonnegative(),
-  cache_read: z.number().nonnegative().optional(),
-  cache_write: z.number().nonnegative().optional(),
+  input: price.describe('US dollars per million fresh input tokens.'),
+  output: price.describe('US dollars per million output tokens.'),
+  cache_read: price.optional().describe('US dollars per million tokens read from the cache.'),
+  cache_write: price.optional().describe('US dollars per million tokens written to the cache.'),
 });
 
 const PrivatePackages = z.strictObject({
-  url: httpUrl,
-  token_file: text,
-  /** With a user the token is sent as a Basic password, without one as a Bearer token. */
-  user: text.optional(),
-  repos: z.array(text).default(['**']),
+  url: baseUrl.describe('Reads below this address get the credential.'),
+  token_file: text.describe('The file that holds the credential.'),
+  user: text.optional().describe('With a user the token is sent as a Basic password, without one as a Bearer token.'),
+  repos: z.array(repoGlob).default(['**']).describe('Globs of the repositories whose agents may use it.'),
 });
 
 const Retention = z.strictObject({
-  delivery_days: positive.default(14),
-  transcript_days: positive.default(30),
-  mirror_days: positive.default(30),
+  delivery_days: positive.default(14).describe('Webhook deliveries that have been processed.'),
+  transcript_days: positive.default(30).describe("Transcripts of agents' runs."),
+  mirror_days: positive.default(30).describe('Mirrors of repositories that are not in use.'),
 });
 
+const typeName = z
+  .string()
+  .regex(
+    /^[A-Za-z][\w.-]{0,39}$/,
+    'is not a valid name. Use up to 40 letters, digits, ".", "_" and "-", a letter first.',
+  );
+
 export const ConfigFile = z.strictObject({
-  forgejo_url: httpUrl,
-  webhook_secret_file: text,
-  previous_webhook_secret_file: text.nullish(),
-  forgejo_mcp_command: z.union([text, z.array(text).min(1)]).nullish(),
-  types: z.record(z.string().regex(/^[A-Za-z][\w.-]{0,39}$/), AgentType),
-  budget: BudgetAmounts.optional(),
-  repos: z.record(text, RepoSettings).default({}),
-  anthropic: ProviderSettings.default({}),
-  openai: ProviderSettings.default({}),
-  prices: z.record(text, Price).default({}),
-  private_packages: z.array(PrivatePackages).default([]),
-  sandbox: Sandbox.prefault({}),
-  trusted_users: z.array(text).nullish(),
-  admin_users: z.array(text).default([]),
-  daily_cost_usd: positive.nullable().default(50),
-  monthly_cost_usd: positive.nullish(),
-  time_zone: text.default('UTC'),
-  max_concurrent_runs: z.int().positive().nullish(),
-  max_subtasks: z.int().positive().max(50).default(8),
-  session_ttl_days: positive.default(14),
-  approval_ttl_hours: positive.default(168),
-  poll_seconds: positive.default(30),
-  min_free_disk_mb: z.number().nonnegative().default(1024),
-  retention: Retention.prefault({}),
-  notify_url: z.url({ protocol: /^https?$/ }).nullish(),
-  temporal_ui_url: httpUrl.nullish(),
+  forgejo_url: baseUrl.describe("The forge's address, with its sub-path if it has one."),
+  webhook_secret_file: text.describe("The file that holds the webhook's secret."),
+  previous_webhook_secret_file: text.nullish().describe('A second secret to accept while you change the first.'),
+  forgejo_mcp_command: z
+    .union([text, z.array(text).min(1)], 'must be a command in quotes, a list of its words, or null.')
+    .nullish()
+    .describe("An MCP server that the worker runs with the type's token: a command, or a list of its words."),
+  types: z
+    .record(typeName, AgentType)
+    .refine((types) => Object.keys(types).length > 0, 'is empty. Add a type such as "dev", or run `forgehand init`.')
+    .describe('The agent types, by name.'),
+  budget: Budget.optional().describe("Caps for every type's work items."),
+  repos: z.record(repoGlob, RepoSettings).default({}).describe('Settings for repositories, by `owner/name` glob.'),
+  anthropic: ProviderSettings.default({}).describe('The provider behind `claude-cli`.'),
+  openai: ProviderSettings.default({}).describe('The provider behind `codex-cli`.'),
+  prices: z.record(text, Price).default({}).describe('Prices by model, in place of the built-in table.'),
+  private_packages: z.array(PrivatePackages).default([]).describe('Package registries that need a credential.'),
+  sandbox: Sandbox.prefault({}).describe('Limits on each container.'),
+  trusted_users: z.array(login).nullish().describe("When set, only these of a repository's writers may ask for work."),
+  admin_users: z.array(login).default([]).describe('Forge users who may `/approve always`.'),
+  daily_cost_usd: positive.nullable().default(50).describe("A day's spend that holds the queue. Null is no limit."),
+  monthly_cost_usd: positive.nullish().describe("A calendar month's spend that holds the queue."),
+  time_zone: timeZone.default('UTC').describe('Where days and months begin, such as `Europe/Berlin`.'),
+  max_concurrent_runs: z.int().positive().nullish().describe('Containers at once. Unset, from cores and memory.'),
+  max_subtasks: z.int().positive().max(50).default(8).describe('The most child issues that one issue is split into.'),
+  session_ttl_days: positive.default(14).describe('How long an idle conversation and its workspace are kept.'),
+  approval_ttl_hours: positive.default(168).describe('How long a request for approval waits before it expires.'),
+  poll_seconds: positive.default(30).describe('How often the forge is asked for what webhooks missed.'),
+  min_free_disk_mb: z.number().nonnegative().default(1024).describe('With less free disk, the queue is held.'),
+  retention: Retention.prefault({}).describe('How long things are kept.'),
+  notify_url: httpUrl.nullish().describe('Gets a JSON post when the queue is held or a part is down, and after.'),
+  temporal_ui_url: baseUrl.nullish().describe("The Temporal UI's address, for links."),
 });
 export type ConfigFile = z.infer<typeof ConfigFile>;
