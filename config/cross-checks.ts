@@ -6,12 +6,13 @@ import type { Fault } from './faults.ts';
 import { pathFromConfig } from './locations.ts';
 import { readSmallFile } from './read-file.ts';
 import { trySecret } from './secrets.ts';
+import { login } from './values.ts';
 
 // These checks read whatever is sound in a faulty file, so that one run shows every fault.
 const maybe = z.string().trim().min(1).optional().catch(undefined);
 const TypeDraft = z
   .object({
-    forgejo_user: maybe,
+    forgejo_user: login.optional().catch(undefined),
     token_file: maybe,
     gpg_key_file: maybe,
     branch_prefix: maybe,
@@ -95,6 +96,7 @@ function whyUnusable(file: string, key: PropertyKey | undefined): string | undef
     return read.secret.includes('\n') ? 'it has more than one line' : undefined;
   }
   if ('secret' in read) return undefined;
+  // A key exported without --armor is not text; an OpenPGP packet starts with its top bit set.
   const binary = readSmallFile(file);
   return 'bytes' in binary && (binary.bytes[0] ?? 0) & 0x80 ? undefined : read.cause;
 }

@@ -108,7 +108,7 @@ function sharedStart(texts: string[], boundary: RegExp): string {
 /** The type that a block gives, else the stem of the names (`dev` for `dev-1` and `dev-2`), else the first name. */
 function typeNameOf(group: Block[], isFree: (name: string) => boolean): string {
   const names = group.map((block) => block.name);
-  const stem = sharedStart(names, /^.[-_.\d]/);
+  const stem = sharedStart(names, /^.[-_.\d]/).replace(/[-_.]+$/, '');
   return group.find((block) => block.type)?.type ?? (stem && isFree(stem) ? stem : (names[0] ?? ''));
 }
 
