@@ -7,6 +7,7 @@ const MAX_BYTES = 1_000_000;
 const CAUSES: Record<string, string> = {
   ENOENT: 'no such file',
   ENOTDIR: 'no such file',
+  EISDIR: 'it is a folder',
   EACCES: 'permission denied',
 };
 

@@ -6,13 +6,16 @@ export const text = z.string().trim().min(1, { abort: true });
 /** People write `@alice` as they would in a comment. */
 export const login = text
   .overwrite((name) => name.replace(/^@/, ''))
-  .regex(/^[^\s,@]+$/, 'must be one user name, as the forge shows it.');
+  .regex(/^[\w.-]*[\w-]$/, 'must be one user name, as the forge shows it.');
 
 export const variable = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable: letters, digits and "_", with no "$".');
 
-export const gitIdentity = text.regex(/^[^<>\p{Cc}]+$/u, 'cannot hold "<", ">" or a line break. Remove it.');
+export const gitIdentity = text.regex(
+  /^[^<>\p{Cc}]+$/u,
+  'cannot hold "<", ">" or a control character, such as a line break. Remove it.',
+);
 
 export const repoGlob = text.regex(
   /^(?:[^/\s]+\/[^/\s]+|[^/\s]*\*[^/\s]*)$/,

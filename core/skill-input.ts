@@ -70,10 +70,12 @@ function parseSkillFile(content: Buffer, fallbackName: string | undefined) {
   }
   const text = decodeText(content)?.trimStart();
   if (text === undefined) throw new InputError(`${SKILL_FILE} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
-  const [whole, yaml = ''] = /^---[ \t]*(\n.*?)\n---[ \t]*(?:\n|$)/s.exec(text) ?? [];
+  const [whole, typed = ''] = /^---[ \t]*(\n.*?)\n---[ \t]*(?:\n|$)/s.exec(text) ?? [];
   if (!whole) {
     throw new InputError(`${SKILL_FILE} must start with \`name:\` and \`description:\` between two lines of \`---\`.`);
   }
+  // Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+  const yaml = typed.replaceAll('\u00A0', ' ');
   const header = parseYaml(yaml);
   const named = typeof header === 'object' ? { name: fallbackName, ...header } : header;
   const rest = text.slice(whole.length);

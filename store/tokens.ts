@@ -1,11 +1,11 @@
 import { createHash, randomBytes, randomUUID, timingSafeEqual } from 'node:crypto';
-import { linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readSecret, trySecret } from '../config/secrets.ts';
-import { ConflictError, codeOf, InputError, NotFoundError } from '../core/errors.ts';
+import { ConflictError, codeOf, InputError, NotFoundError, UserError } from '../core/errors.ts';
 import { checkInput } from '../core/input.ts';
 import { sameName, suggestName } from '../core/names.ts';
+import { decodeText } from '../core/text.ts';
 import { appendEvent } from './events.ts';
 import type { Store } from './store.ts';
 
@@ -45,6 +45,14 @@ const newSecret = () => `fh_${randomBytes(32).toString('base64url')}`;
 /** Tokens are random and long, so a fast hash is enough. */
 const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
 
+function readAdminToken(stateDir: string): string | null {
+  try {
+    return decodeText(readFileSync(adminTokenFile(stateDir)))?.trim() || null;
+  } catch {
+    return null;
+  }
+}
+
 /** `place` gives the finished file its name in one step, so no reader ever sees half a token. */
 function writeAdminToken(stateDir: string, place: (from: string, to: string) => void): void {
   const draft = `${adminTokenFile(stateDir)}.${randomUUID()}`;
@@ -59,15 +67,17 @@ function writeAdminToken(stateDir: string, place: (from: string, to: string) => 
 
 /** Returns the admin token, making it the first time. */
 export function ensureAdminToken(stateDir: string): string {
-  const read = trySecret(adminTokenFile(stateDir));
-  if ('secret' in read) return read.secret;
+  const known = readAdminToken(stateDir);
+  if (known) return known;
   try {
     writeAdminToken(stateDir, linkSync);
   } catch (error) {
     // Another process made it first, or it is there but unusable, which the read below reports.
     if (codeOf(error) !== 'EEXIST') throw error;
   }
-  return readSecret(adminTokenFile(stateDir));
+  const made = readAdminToken(stateDir);
+  if (made) return made;
+  throw new UserError(`${adminTokenFile(stateDir)}: it is empty or unreadable. Run \`forgehand token rotate\`.`);
 }
 
 export function rotateAdminToken(store: Store, stateDir: string, actor: string): string {
@@ -75,7 +85,7 @@ export function rotateAdminToken(store: Store, stateDir: string, actor: string):
     appendEvent(store, { type: 'token.rotated', actor, data: { name: ADMIN } });
     writeAdminToken(stateDir, renameSync);
   });
-  return readSecret(adminTokenFile(stateDir));
+  return ensureAdminToken(stateDir);
 }
 
 /** `input` is `{name, role}`. The result is the only place where the token itself ever appears. */
@@ -123,8 +133,8 @@ export function authenticate(store: Store, stateDir: string, token: string): Ide
 /** Compares every candidate in full, so the time says nothing about how near a guess was. */
 export function identityOfHash(store: Store, stateDir: string, hash: string): Identity | null {
   const candidates = store.all<Identity>('SELECT name, role, hash FROM token WHERE revoked_at IS NULL');
-  const admin = trySecret(adminTokenFile(stateDir));
-  if ('secret' in admin) candidates.push({ name: ADMIN, role: 'operator', hash: hashOf(admin.secret) });
+  const admin = readAdminToken(stateDir);
+  if (admin) candidates.push({ name: ADMIN, role: 'operator', hash: hashOf(admin) });
   const given = Buffer.from(hash);
   const matches = (known: Buffer) => known.length === given.length && timingSafeEqual(known, given);
   return candidates.filter((candidate) => matches(Buffer.from(candidate.hash)))[0] ?? null;

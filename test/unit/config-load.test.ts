@@ -102,6 +102,7 @@ describe('a faulty config', () => {
       [settings({ types: { 'a:b': typeBlock('a') } }), 'types["a:b"]: is not a valid name'],
       [settings({ types: { dev: typeBlock('dev'), DEV: typeBlock('x') } }), 'types.DEV: differs from "dev" only'],
       [settings({ openai: { api_key_env: 'K', api_key_file: 'secrets/token' } }), 'openai: has both'],
+      [withDev({ forgejo_user: 'ｄｅｖ' }), 'types.dev.forgejo_user: must be one user name'],
       [withDev({ runner: 'claude' }), 'types.dev.runner: must be one of "claude-cli", "codex-cli"'],
       [withDev({ branch_prefix: 'my dev' }), 'types.dev.branch_prefix: does not give a valid git branch'],
       [withDev({ git_email: '<dev@example.com>' }), 'types.dev.git_email: cannot hold "<"'],

@@ -141,6 +141,7 @@ describe('the catalogue', () => {
   it.each([
     ['a BOM and CRLF', 'SKILL.md', `\uFEFF${markdown('x').replaceAll('\n', '\r\n')}`],
     ['UTF-16', 'SKILL.md', Buffer.from(`\uFEFF${markdown('x')}`, 'utf16le')],
+    ['no-break spaces', 'SKILL.md', markdown('x').replaceAll(': ', ':\u00A0')],
     ['a lower-case file name and a blank first line', 'skill.md', `\n${markdown('x')}`],
   ])('stores a skill with %s like a clean one', (_, path, content) => {
     const store = storeIn();
