@@ -43,3 +43,6 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** Another run has taken the work item over, or it has been settled. */
+export class StaleLeaseError extends ConflictError {}

@@ -13,3 +13,54 @@ export function decodeText(bytes: Uint8Array): string | null {
     return null;
   }
 }
+
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function tail(text: string, max: number): string {
+  return text.length <= max ? text : `…${text.slice(1 - max).replace(/^[\udc00-\udfff]/, '')}`;
+}
+
+export function oneLine(text: string, max: number): string {
+  return clip(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), max);
+}
+
+/** Joins the parts that are there. */
+export function paragraphs(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+export const formatCount = (count: number): string => count.toLocaleString('en-US');
+
+export function formatUsd(usd: number | null): string {
+  if (usd === null) return 'unknown';
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+export function formatDuration(seconds: number): string {
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole} s`;
+  const [large, small] = whole < 3600 ? [whole, ['min', 's']] : [Math.round(whole / 60), ['h', 'min']];
+  return `${Math.floor(large / 60)} ${small[0]}${large % 60 ? ` ${large % 60} ${small[1]}` : ''}`;
+}
+
+export type Redact = (text: string) => string;
+
+/** Secrets this short would match ordinary words. */
+const MIN_SECRET_CHARS = 8;
+
+/** Replaces each secret, as it is and as JSON or a URL would spell it. */
+export function redactor(secrets: string[]): Redact {
+  const spellings = secrets
+    .filter((secret) => secret.length >= MIN_SECRET_CHARS)
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
+  const longestFirst = [...new Set(spellings)].sort((one, other) => other.length - one.length);
+  return (text) => longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+}
+
+/** Redacts every string inside plain JSON data. */
+export function redactData<Data>(data: Data, redact: Redact): Data {
+  if (data === undefined) return data;
+  return JSON.parse(JSON.stringify(data, (_key, value) => (typeof value === 'string' ? redact(value) : value)));
+}

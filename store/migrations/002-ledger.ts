@@ -73,7 +73,6 @@ CREATE TABLE work_item (
   status TEXT NOT NULL,
   reason TEXT,
   stop TEXT,
-  paused_from TEXT,
   budget TEXT NOT NULL,
   family_extra_micros INTEGER NOT NULL DEFAULT 0,
   ci_repairs INTEGER NOT NULL DEFAULT 0,

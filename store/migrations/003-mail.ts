@@ -56,6 +56,7 @@ CREATE TABLE message (
   author TEXT NOT NULL,
   kind TEXT NOT NULL CHECK (kind IN ('request', 'feedback', 'context', 'note')),
   text TEXT NOT NULL,
+  source TEXT,
   state TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'delivered', 'dropped')),
   UNIQUE (session_id, key)
 );

@@ -1,0 +1,28 @@
+import type { Attempt, Outcome, Publication, RunSummary } from './run.ts';
+import type { ReceivedSignal } from './session.ts';
+import type { SessionState } from './work-item.ts';
+
+export type Gate = { kind: 'allowed' } | { kind: 'refused'; reason: string } | { kind: 'blocked' };
+
+/** Short work on the host that keeps the database. Each may run twice. */
+export interface HomeActivities {
+  /** Stores the signals, then handles the session's unread triggers in order. */
+  readMessages(sessionId: string, signals: ReceivedSignal[]): Promise<SessionState>;
+  checkSpawnGate(itemId: string): Promise<Gate>;
+  /** Picks and resolves the agent when it is the work item's turn. */
+  takeSlot(itemId: string): Promise<SessionState>;
+  /** Null when the work item is not running. */
+  beginAttempt(itemId: string): Promise<Attempt | null>;
+  settle(itemId: string, attemptId: string | null, outcome: Outcome): Promise<SessionState>;
+  leaveDeadHost(itemId: string): Promise<SessionState>;
+  expire(sessionId: string, what: 'approval' | 'session'): Promise<SessionState>;
+}
+
+/** Work on the host that holds the session's workspace. Each may run twice. */
+export interface HostActivities {
+  runAgent(itemId: string): Promise<RunSummary>;
+  publish(itemId: string, publication: Publication): Promise<Outcome>;
+}
+
+/** The failure type of a fault that no retry can cure. */
+export const LASTING_FAILURE = 'LastingError';

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+
+export const MESSAGE_TYPES = [
+  'task.accepted',
+  'task.progress',
+  'task.completed',
+  'task.failed',
+  'task.blocked',
+  'clarification.requested',
+  'approval.requested',
+  'plan.proposed',
+  'delegation.requested',
+  'artifact.created',
+  'review.approved',
+  'review.changes_requested',
+] as const;
+export type MessageType = (typeof MESSAGE_TYPES)[number];
+
+const text = (description: string) => z.string().optional().describe(description);
+
+/** How an agent ends an iteration. One flat shape for all types, since small models fail on a shape per type. */
+export const AgentMessage = z.object({
+  type: z.enum(MESSAGE_TYPES),
+  summary: z.string().min(1).describe('One or two sentences.'),
+  details: text('What changed and why, the answer, or the plan. Markdown.'),
+  title: text('The title of the pull request.'),
+  tested: text('What you ran, and what it showed.'),
+  remaining: text('What is left to do.'),
+  question: text('The question for a person.'),
+  action: text('The exact action that needs approval.'),
+  comments: z
+    .array(z.object({ path: z.string(), line: z.int(), text: z.string() }))
+    .optional()
+    .describe('Inline review comments, on lines of the new version.'),
+  subtasks: z
+    .array(z.object({ title: z.string(), body: z.string(), after: z.array(z.int()).optional() }))
+    .optional()
+    .describe('Child issues. "after" lists earlier subtasks, counted from 1, that must be finished first.'),
+});
+export type AgentMessage = z.infer<typeof AgentMessage>;
+
+export function agentMessageJsonSchema(): Record<string, unknown> {
+  const { $schema: _draft, ...schema } = z.toJSONSchema(AgentMessage);
+  return schema;
+}
+
+/** Strict structured output spells a missing field as null. */
+export function parseAgentMessage(output: unknown): z.ZodSafeParseResult<AgentMessage> {
+  return AgentMessage.safeParse(JSON.parse(JSON.stringify(output ?? {}, (_key, value) => value ?? undefined)));
+}

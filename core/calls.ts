@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import ipaddr from 'ipaddr.js';
+import type { Call, Environment, HashedCall } from './policy.ts';
+
+const READING_TOOLS = ['read', 'glob', 'grep', 'skill'];
+
+const FORGE_BASICS = ['read', 'comment', 'review', 'push', 'pull_request'].map((action) => `forge:${action}`);
+
+/** What a tool is known as in policy: its environment and the authority it needs. */
+function standing(tool: string): [Environment, number] {
+  const name = tool.toLowerCase();
+  if (/^(net|provider):|^web(search|fetch)$/.test(name)) return ['external', 1];
+  if (name === 'push') return ['production', 1];
+  if (name === 'push:protected') return ['production', 2];
+  if (/^(forge|mcp):/.test(name)) return ['internal', FORGE_BASICS.includes(name) ? 1 : 2];
+  return ['sandbox', READING_TOOLS.includes(name) ? 1 : 2];
+}
+
+export function callTo(tool: string, input: unknown = {}): Call {
+  const [environment, authority] = standing(tool);
+  const exact =
+    tool.startsWith('net:') && isPrivateAddress(tool.slice('net:'.length).replace(/^\[(.*)\].*|:\d+$/, '$1'));
+  return { tool, environment, authority, input, ...(exact && { exact }) };
+}
+
+/** Ports other than 80 and 443 are part of the name: allowing one service must not open its neighbours. */
+export function networkCall(host: string, port: number): Call {
+  const name = host.includes(':') ? `[${host}]` : host.toLowerCase().replace(/\.$/, '');
+  return callTo(`net:${name}${port === 80 || port === 443 ? '' : `:${port}`}`);
+}
+
+export const isNetworkCall = ({ tool }: Pick<Call, 'tool'>): boolean => tool.startsWith('net:');
+
+/** True for every address that is not on the public internet, in whatever spelling; false for names. */
+export function isPrivateAddress(address: string): boolean {
+  if (!ipaddr.isValid(address)) return false;
+  const parsed = ipaddr.process(address);
+  // Public IPv6 is 2000::/3; the library calls some of the rest unicast too.
+  return parsed.range() !== 'unicast' || (parsed.kind() === 'ipv6' && !parsed.match(ipaddr.parseCIDR('2000::/3')));
+}
+
+function sortedKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)));
+}
+
+/** An approval is bound to this hash of the tool and its input. */
+export function hashed(call: Call): HashedCall {
+  const hash = createHash('sha256')
+    .update(JSON.stringify([call.tool, call.input], sortedKeys))
+    .digest('hex');
+  return { ...call, hash };
+}

@@ -1,0 +1,56 @@
+import type { Budget } from './budget.ts';
+
+export type Cause =
+  | 'assignment'
+  | 'mention'
+  | 'label'
+  | 'review_request'
+  | 'changes_requested'
+  | 'push'
+  | 'ci_failure'
+  | 'delegation'
+  | 'command_line'
+  | 'steer';
+
+/** Where more about a message can be fetched when it is handed to the agent. */
+export type MessageSource =
+  { kind: 'comment'; comment_id: number } | { kind: 'ci'; sha: string; context: string; url: string };
+
+export interface Words {
+  text: string;
+  source?: MessageSource;
+}
+
+export interface Verdict {
+  kind: 'approve' | 'deny';
+  id?: string;
+  note?: string;
+  always?: boolean;
+}
+
+/** What a trigger asks of a session, whether it came from the forge, a signal or the command line. */
+export type Command =
+  | ({ kind: 'request'; cause: Cause } & Words)
+  | ({ kind: 'reply' } & Words)
+  | ({ kind: 'feedback'; cause: Cause } & Words)
+  /** One bot's request of another, under the authority of the person who began the work. */
+  | ({ kind: 'handoff'; cause: Cause; requester: string; root_work_item_id: string } & Words)
+  | { kind: 'pause' | 'resume' | 'cancel' | 'close' | 'retry'; reason?: string }
+  | { kind: 'extend'; amounts?: Partial<Budget> }
+  | Verdict
+  | { kind: 'invalid'; problem: string };
+
+/** Where on the forge a trigger was made, and when by the forge's clock. */
+export interface Origin {
+  number: number;
+  at: number;
+  comment_id?: number;
+}
+
+/** Something the agent is to be told. */
+export interface Message extends Words {
+  /** Appears in the prompt, so the gateway sees when the model has read it. */
+  tag: string;
+  author: string;
+  kind: 'request' | 'feedback' | 'context' | 'note';
+}

@@ -1,0 +1,141 @@
+import type { ResolvedAgent } from './agent.ts';
+import type { Meter } from './budget.ts';
+import type { Message } from './command.ts';
+import type { Call, Decision } from './policy.ts';
+import type { Interruption, RunResult } from './run.ts';
+import type { SkillBundle } from './skills.ts';
+import type { Usage } from './usage.ts';
+
+/** The right to act for a work item. Taking a new one makes all earlier ones stale. */
+export interface Lease {
+  work_item_id: string;
+  attempt_id: string | null;
+  epoch: number;
+}
+
+export interface Heads {
+  /** The workspace's head at the last push, and the commit that the worker made of it. */
+  local_head: string | null;
+  signed_head: string | null;
+  pushed_head: string | null;
+}
+
+export interface Session extends Heads {
+  id: string;
+  key: string;
+  type: string;
+  repo_id: number;
+  repo: string;
+  /** Null for a question with no issue. */
+  number: number | null;
+  is_pull: number;
+  /** The issue's text as a writer last vouched for it, at `text_at` by the forge's clock. */
+  title: string;
+  body: string;
+  text_at: number;
+  branch: string | null;
+  pull_number: number | null;
+  pull_state: 'open' | 'closed' | 'merged' | null;
+  /** Rises when the workspace is given up, so that no host mistakes an old copy for the current one. */
+  generation: number;
+  /** The size of the conversation at its last model request. */
+  context_tokens: number;
+}
+
+/** All that a host needs to run or publish a work item. */
+export interface Briefing {
+  lease: Lease;
+  session: Session;
+  agent: ResolvedAgent;
+  item: Meter & { id: string; requester: string; request: string; is_child: boolean };
+  attempt: { id: string; iteration: number; follows_on: boolean; result: RunResult | null } | null;
+  /** What the agent has not read yet. */
+  messages: Message[];
+  /** What it has read and reported, from which a lost conversation is rebuilt. */
+  history: { messages: Message[]; reports: string[] };
+  skills: SkillBundle[];
+}
+
+export interface Pulse {
+  interruption: Interruption | null;
+  messages: Message[];
+  wall_ms_left: number;
+}
+
+export type Admission =
+  { allowed: true; max_output_tokens: number } | { allowed: false; reason: string; interruption?: Interruption };
+
+export interface UsageReport {
+  usage: Usage;
+  state: 'streaming' | 'complete' | 'cut';
+  /** The messages that the request carried. */
+  tags: string[];
+}
+
+export interface TranscriptLine {
+  key: string;
+  kind: 'text' | 'tool' | 'result' | 'system';
+  text: string;
+}
+
+export interface Artifact {
+  kind: 'branch' | 'pull_request' | 'review' | 'transcript' | 'issue';
+  /** A branch's name, or `<repository id>#<number>` for what has a number. */
+  ref: string;
+  url: string | null;
+}
+
+export interface HostReport {
+  id: string;
+  name: string;
+  capacity: number;
+  draining: boolean;
+}
+
+export interface TroubleReport {
+  /** Such as `forge`, `engine:<host>` or `model:anthropic`. */
+  name: string;
+  reason: string;
+  /** Holds the queue until it clears. */
+  holds?: boolean;
+  /** Whose status should show it. */
+  work_item_id?: string;
+}
+
+/**
+ * The store as a host that runs containers sees it. Every argument and result is plain JSON and every call may be
+ * repeated, so it works alike in one process and over the API.
+ */
+export interface Ledger {
+  /** Null when the work item no longer runs on that host. */
+  takeLease(workItemId: string, hostId: string): Promise<Briefing | null>;
+  pulse(lease: Lease): Promise<Pulse>;
+  startClock(lease: Lease): Promise<void>;
+  stopClock(lease: Lease, endedMsAgo: number): Promise<void>;
+  admitRequest(lease: Lease, requestId: string, model: string): Promise<Admission>;
+  /** Counts under a stale lease too: the money is spent. */
+  recordUsage(lease: Lease, requestId: string, report: UsageReport): Promise<void>;
+  /** `mayAsk` false turns what would wait for a person into a denial. */
+  decide(lease: Lease, callKey: string, call: Call, mayAsk: boolean): Promise<Decision>;
+  /** Makes one approval request of the hosts refused in this attempt; false when there are none. */
+  askForRefusedHosts(lease: Lease): Promise<boolean>;
+  appendTranscript(lease: Lease, lines: TranscriptLine[]): Promise<void>;
+  recordResult(lease: Lease, result: RunResult): Promise<void>;
+  recordHeads(lease: Lease, branch: string, heads: Heads): Promise<void>;
+  recordPull(lease: Lease, pull: { number: number; url: string }): Promise<void>;
+  recordArtifact(lease: Lease, artifact: Artifact): Promise<void>;
+  recordRename(lease: Lease, repo: string): Promise<void>;
+  recordNewConversation(lease: Lease): Promise<void>;
+  comment(lease: Lease, key: string, text: string): Promise<void>;
+  reportTrouble(trouble: TroubleReport): Promise<void>;
+  clearTrouble(name: string): Promise<void>;
+  /** Returns the closed sessions whose workspace the host should remove, each once. */
+  hostHeartbeat(host: HostReport): Promise<string[]>;
+  /** Of the given attempts, those that may still have a container. */
+  openAttempts(attemptIds: string[]): Promise<string[]>;
+  /** Of the given sessions, those whose workspace this host should keep, the longest idle first. */
+  liveSessions(hostId: string, sessionIds: string[]): Promise<{ id: string; repo_id: number; evictable: boolean }[]>;
+  installationId(): Promise<string>;
+}
+
+export const issueRef = (repoId: number, number: number): string => `${repoId}#${number}`;

@@ -1,0 +1,169 @@
+import type { AgentMessage } from './agent-message.ts';
+import type { Budget, Cap, CapName } from './budget.ts';
+import { fenced, inert } from './markdown.ts';
+import type { Call } from './policy.ts';
+import type { Check, Triage } from './run.ts';
+import { personOf } from './session.ts';
+import { clip, formatCount, formatDuration, formatUsd, oneLine, paragraphs, tail } from './text.ts';
+import type { Status, WorkItemView } from './work-item.ts';
+
+// The words that Forgehand posts on the forge.
+
+const CAP_WORDS: Record<CapName, { name: string; show: (amount: number) => string; extension: string }> = {
+  iterations: { name: 'iteration', show: formatCount, extension: 'iterations=5' },
+  tokens: { name: 'token', show: formatCount, extension: 'tokens=50k' },
+  wall_clock: { name: 'wall-clock', show: formatDuration, extension: 'time=30m' },
+  cost: { name: 'cost', show: formatUsd, extension: 'cost=5' },
+};
+
+export function describeCap({ cap, limit, used }: Cap): string {
+  const { name, show } = CAP_WORDS[cap];
+  return `the ${name} cap (${show(used)} of ${show(limit)})`;
+}
+
+export function describeBudget({ max_iterations, max_tokens, max_wall_seconds, max_cost_usd }: Budget): string {
+  return `${max_iterations} iterations, ${formatCount(max_tokens)} tokens, ${formatDuration(max_wall_seconds)} and ${formatUsd(max_cost_usd)}`;
+}
+
+/** Opens with a mention, since nothing else notifies the person. */
+export function addressed(actor: string, text: string): string {
+  const person = personOf(actor);
+  return person ? `@${person} ${text}` : text;
+}
+
+export function cappedNotice(cap: Cap, note?: string): string {
+  return paragraphs(
+    `I stopped at ${describeCap(cap)}.`,
+    note,
+    `Comment \`/extend\` to add the default budget again, \`/extend ${CAP_WORDS[cap.cap].extension}\` to add an amount, or \`/cancel\` to end it.`,
+  );
+}
+
+export const failedNotice = (reason: string): string =>
+  paragraphs(
+    'I could not finish this.',
+    inert(reason),
+    'Once the cause is fixed, comment `/retry`, or mention me with new instructions.',
+  );
+
+export const refusedNotice = (reason: string): string =>
+  paragraphs('I cannot start on this.', reason, 'Once that is in place, comment `/retry`, or mention me again.');
+
+const said = (text: string | undefined) => text && inert(text);
+const section = (heading: string, text: string | undefined) => text && `### ${heading}\n\n${inert(text)}`;
+
+export function report({ summary, details, tested, remaining }: AgentMessage): string {
+  return paragraphs(said(summary), said(details), section('Tested', tested), section('Remaining', remaining));
+}
+
+export function questionNotice(message: AgentMessage, triage?: Triage): string {
+  const body = paragraphs(said(message.summary), said(message.details));
+  if (message.type === 'plan.proposed') {
+    return paragraphs('Here is my plan.', body, 'Comment `/approve` and I will carry it out, or say what to change.');
+  }
+  if (message.type === 'task.blocked' && triage?.kind !== 'question') {
+    return paragraphs(
+      'I am blocked.',
+      said(triage?.text),
+      body,
+      'Comment here once that is cleared and I will go on, or comment `/cancel`.',
+    );
+  }
+  return paragraphs(
+    'I have a question.',
+    body,
+    said(message.question ?? triage?.text),
+    'Answer in a comment here and I will go on.',
+  );
+}
+
+/** Longer calls are not put to a person: what is approved must be shown whole. */
+export const MAX_SHOWN_CALL_CHARS = 30_000;
+
+export function describeCall({ tool, input }: Call): string {
+  const shown = JSON.stringify(input, null, 2) ?? '{}';
+  return shown === '{}' ? tool : `${tool} ${shown}`;
+}
+
+export function approvalNotice(approval: { id: string; calls: Call[]; expires_at: number }): string {
+  const expiry = `${new Date(approval.expires_at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  // Characters that reorder or hide text could make a call look like another.
+  const calls = approval.calls
+    .map(describeCall)
+    .join('\n')
+    .replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return paragraphs(
+    'I need approval for this:',
+    fenced(calls),
+    approval.calls.some(({ exact }) => exact)
+      ? 'A private address needs a rule, so an admin must comment `/approve always`. Or comment `/deny` with a reason.'
+      : 'Comment `/approve`, `/approve always` (admins only; adds a rule) or `/deny` with a reason.',
+    `Request \`${approval.id.slice(0, 8)}\` expires at ${expiry}.`,
+  );
+}
+
+export const checkFailure = ({ command, output }: Check): string =>
+  paragraphs(
+    `The check failed, so the work is not done. Fix the cause. The command was:`,
+    fenced(command),
+    fenced(tail(output, 8000)),
+  );
+
+const STATUS_WORDS: Record<Status, string> = {
+  queued: 'Queued',
+  running: 'Running',
+  waiting_input: 'Waiting for an answer',
+  waiting_approval: 'Waiting for approval',
+  paused: 'Paused',
+  capped: 'Capped',
+  completed: 'Completed',
+  failed: 'Failed',
+  cancelled: 'Cancelled',
+  refused: 'Refused',
+};
+
+export function statusComment(item: WorkItemView & { queue_place: number | null; summary: string | null }): string {
+  const { budget, used } = item;
+  const place = item.status === 'queued' && item.queue_place ? ` (place ${item.queue_place})` : '';
+  const cells = [
+    item.agent ? `\`${item.agent}\`` : 'not yet chosen',
+    `${used.iterations} of ${budget.max_iterations}`,
+    `${formatCount(used.tokens)} of ${formatCount(budget.max_tokens)}`,
+    `${formatDuration(used.wall_seconds)} of ${formatDuration(budget.max_wall_seconds)}`,
+    `${formatUsd(used.cost_usd)} of ${formatUsd(budget.max_cost_usd)}`,
+  ];
+  return paragraphs(
+    `**${STATUS_WORDS[item.status]}**${place}${item.reason ? `: ${inert(oneLine(item.reason, 400))}` : ''}`,
+    item.summary && `> ${inert(oneLine(item.summary, 400))}`,
+    `| Agent | Iterations | Tokens | Time | Cost |\n| --- | --- | --- | --- | --- |\n| ${cells.join(' | ')} |`,
+    item.pull_request && `Pull request: ${item.pull_request}`,
+  );
+}
+
+export interface PullText {
+  /** The issue that it closes, or the pull request that it builds on. */
+  subject: { number: number; is_pull: boolean };
+  message?: AgentMessage;
+  check?: Check;
+  cap?: Cap;
+}
+
+export function pullBody({ subject, message, check, cap }: PullText): string {
+  const checked =
+    check &&
+    `\`${oneLine(check.command, 200).replaceAll('`', "'")}\` ${check.passed ? 'passed' : '**failed**'} in the sandbox.`;
+  return paragraphs(
+    `${subject.is_pull ? 'Builds on' : 'Closes'} #${subject.number}`,
+    cap && `**Unfinished:** the agent stopped at ${describeCap(cap)}. Comment \`/extend\` to let it go on.`,
+    `### What changed\n\n${message ? paragraphs(said(message.summary), said(message.details)) : 'The work so far; the agent had not reported yet.'}`,
+    `### What was tested\n\n${paragraphs(said(message?.tested), checked) || 'The agent reported no tests.'}`,
+    `### What remains\n\n${said(message?.remaining) || (cap ? 'Not known.' : 'The agent reported nothing.')}`,
+  );
+}
+
+const WIP = /^\s*(WIP:|\[WIP\])\s*/i;
+export const isDraftTitle = (title: string): boolean => WIP.test(title);
+
+export function pullTitle(title: string, draft: boolean): string {
+  return clip(`${draft ? 'WIP: ' : ''}${oneLine(title, 250).replace(WIP, '')}`, 250);
+}

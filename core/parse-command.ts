@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import type { Budget } from './budget.ts';
+import { BudgetAmounts } from './budget-schema.ts';
+import type { Command } from './command.ts';
+import { InputError, messageOf } from './errors.ts';
+import { ownWords } from './markdown.ts';
+import { OPERATOR_SIGNALS, type ReceivedSignal } from './session.ts';
+import { clip } from './text.ts';
+
+const AMOUNT_NAMES: [RegExp, keyof Budget, Record<string, number>][] = [
+  [/^(max_)?iterations?$/, 'max_iterations', {}],
+  [/^(max_)?tokens?$/, 'max_tokens', { k: 1e3, m: 1e6 }],
+  [/^((max_)?wall(_seconds|_clock)?|time|seconds)$/, 'max_wall_seconds', { s: 1, m: 60, min: 60, h: 3600 }],
+  [/^((max_)?cost(_usd)?|usd)$/, 'max_cost_usd', {}],
+];
+
+const AMOUNT_HELP = 'Amounts look like `tokens=50k`, `iterations=5`, `time=30m` or `cost=2.50`.';
+
+/** Reads `tokens=50k time=30m`. No words mean the default budget again. */
+export function parseAmounts(text: string): Partial<Budget> | undefined {
+  const words = text
+    .toLowerCase()
+    .replace(/\s*=\s*/g, '=')
+    .split(/,?\s+|,(?=[a-z])/)
+    .filter(Boolean);
+  if (words.length === 0) return undefined;
+  const amounts = words.map((word) => {
+    const [, name = '', digits = '', unit = ''] =
+      /^(\w+)=\$?((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)([a-z]*)$/.exec(word) ?? [];
+    const [, key, units] = AMOUNT_NAMES.find(([pattern]) => pattern.test(name)) ?? [];
+    const factor = unit ? units?.[unit] : 1;
+    const amount = BudgetAmounts.safeParse({
+      [key ?? name]: Number((Number(digits.replaceAll(',', '')) * (factor ?? Number.NaN)).toFixed(6)),
+    });
+    if (!amount.success) throw new InputError(`Cannot use the amount "${clip(word, 40)}". ${AMOUNT_HELP}`);
+    return amount.data;
+  });
+  return Object.assign({}, ...amounts);
+}
+
+function orInvalid(parse: () => Command): Command {
+  try {
+    return parse();
+  } catch (error) {
+    return { kind: 'invalid', problem: error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error) };
+  }
+}
+
+const COMMAND_LINE =
+  /^[ \t]*(?:@[\w.-]+[,:]?[ \t]+)*\/(pause|resume|cancel|retry|extend|approve|deny)(?=[.!]?(?:\s|$))[.!]?(.*)$/im;
+
+/** The first command that starts a line of a comment, outside code and quotes. */
+export function parseCommentCommand(markdown: string): Command | null {
+  if (!markdown.includes('/')) return null;
+  const [, name = '', rest = ''] = COMMAND_LINE.exec(ownWords(markdown)) ?? [];
+  const words = rest.replace(/(^|\s)@[\w.-]+/g, '').trim();
+  // The reason is read from the comment itself, where its inline code is still there.
+  const reason = (words.includes('\ufffc') ? COMMAND_LINE.exec(markdown)?.[2]?.trim() : words) || undefined;
+  const kind = name.toLowerCase();
+  switch (kind) {
+    case 'pause':
+    case 'resume':
+    case 'cancel':
+    case 'retry':
+      return { kind, reason };
+    case 'extend':
+      return orInvalid(() => ({ kind, amounts: parseAmounts(words) }));
+    case 'approve':
+      return /^always\b/i.test(words) ? { kind, always: true } : { kind, note: reason };
+    case 'deny':
+      return { kind, note: reason };
+    default:
+      return null;
+  }
+}
+
+const words = z.string().trim();
+const Reason = z.union(
+  [words.transform((reason) => ({ reason })), z.strictObject({ reason: words.optional() })],
+  'Give no input, or a reason as a JSON string.',
+);
+const Steer = z.union(
+  [words.min(1).transform((text) => ({ text })), z.strictObject({ text: words.min(1) })],
+  'Give the text as a JSON string, or as {"text": "…"}.',
+);
+const Decision = z.union(
+  [
+    words.min(1).transform((id) => ({ id })),
+    z.strictObject({ id: words.min(1), note: words, always: z.boolean() }).partial(),
+  ],
+  'Give no input, an approval id, or {"id": "…", "note": "…"}.',
+);
+
+export function parseSignal({ name, input, problem }: Omit<ReceivedSignal, 'id'>): Command {
+  return orInvalid(() => {
+    if (problem) throw new InputError(problem);
+    switch (name) {
+      case 'pause':
+      case 'resume':
+      case 'cancel':
+        return { kind: name, reason: Reason.parse(input ?? {}).reason || undefined };
+      case 'steer':
+        return { kind: 'request', cause: 'steer', ...Steer.parse(input) };
+      case 'extend': {
+        const amounts = typeof input === 'string' ? parseAmounts(input) : BudgetAmounts.parse(input ?? {});
+        return { kind: name, amounts: amounts && Object.keys(amounts).length > 0 ? amounts : undefined };
+      }
+      case 'approve':
+      case 'deny':
+        return { kind: name, ...Decision.parse(input ?? {}) };
+      default:
+        throw new InputError(`There is no signal "${clip(name, 40)}". The signals are ${OPERATOR_SIGNALS.join(', ')}.`);
+    }
+  });
+}

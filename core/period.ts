@@ -1,0 +1,24 @@
+export const QUARTER_HOUR_MS = 900_000;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 86_400_000;
+
+export type Period = 'day' | 'month';
+
+/** Gives a time's date in `timeZone` as YYYY-MM-DD. */
+export function dateFormatter(timeZone: string): (at: number) => string {
+  return new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short' }).format;
+}
+
+/** When the day or month that holds `now` began. Every zone's midnight falls on a quarter hour. */
+export function periodStart(period: Period, now: number, dateOf: (at: number) => string): number {
+  const name = (quarter: number) => dateOf(quarter * QUARTER_HOUR_MS).slice(0, period === 'day' ? 10 : 7);
+  let inside = Math.floor(now / QUARTER_HOUR_MS);
+  let before = inside - ((period === 'day' ? 2 : 32) * DAY_MS) / QUARTER_HOUR_MS;
+  const current = name(inside);
+  while (inside - before > 1) {
+    const middle = Math.floor((inside + before) / 2);
+    if (name(middle) === current) inside = middle;
+    else before = middle;
+  }
+  return inside * QUARTER_HOUR_MS;
+}

@@ -1,0 +1,131 @@
+import type { AgentMessage, MessageType } from './agent-message.ts';
+import type { Cap } from './budget.ts';
+
+export interface Triage {
+  kind: 'question' | 'approval' | 'blocked';
+  text: string;
+}
+
+export interface Check {
+  command: string;
+  passed: boolean;
+  output: string;
+}
+
+/** Why a run was ended from outside. */
+export type Interruption =
+  | { kind: 'capped'; cap: Cap }
+  | { kind: 'approval' }
+  | { kind: 'stopped' }
+  | { kind: 'held'; reason: string }
+  | { kind: 'outage'; reason: string; retry_after_ms?: number }
+  | { kind: 'crashed'; reason: string }
+  | { kind: 'failed'; reason: string };
+
+type WithoutMessage = Interruption | { kind: 'no_message'; reason: string } | { kind: 'lost'; reason: string };
+
+/** How an attempt ended, as the ledger keeps it. */
+export type RunResult = WithoutMessage | { kind: 'message'; message: AgentMessage; check?: Check; triage?: Triage };
+
+/** The same without the agent's words, which stay out of workflow histories. */
+export type RunSummary =
+  WithoutMessage | { kind: 'message'; type: MessageType; check_failed: boolean; triage?: Triage['kind'] };
+
+export function summarise(result: RunResult): RunSummary {
+  if (result.kind !== 'message') return result;
+  const { message, check, triage } = result;
+  return { kind: 'message', type: message.type, check_failed: check?.passed === false, triage: triage?.kind };
+}
+
+export function endsIteration({ kind }: { kind: RunResult['kind'] }): boolean {
+  return kind === 'message' || kind === 'no_message' || kind === 'crashed';
+}
+
+export interface Attempt {
+  id: string;
+  iteration: number;
+  number: number;
+  /** How the attempts just before it ended, the latest first. */
+  earlier: RunResult['kind'][];
+}
+
+/** What becomes of the work item. */
+export type Outcome =
+  | { kind: 'continue'; note?: string }
+  | { kind: 'requeue'; reason: string; delay_ms: number }
+  /** `told` means that a new pull request or a review already says it all. */
+  | { kind: 'completed'; told?: boolean; note?: string }
+  | { kind: 'question' }
+  | { kind: 'approval'; for: 'tool' | 'agent' | 'publishing' }
+  | { kind: 'capped'; cap: Cap; note?: string }
+  | { kind: 'failed' | 'refused'; reason?: string }
+  | { kind: 'stopped' };
+
+export type Publication = { what: 'work' | 'draft' | 'review' | 'split' } | { what: 'capped'; cap: Cap };
+
+export type Step = { publish: Publication } | { outcome: Outcome };
+
+/** Attempts in a row that may end in each way before the work item fails. */
+export const MAX_IN_A_ROW = { crashed: 3, lost: 5, outage: 100, approval: 50 } as const;
+const MAX_BACKOFF_MS = 300_000;
+
+export function backoffMs(failures: number): number {
+  return Math.min(1000 * 2 ** (failures - 1), MAX_BACKOFF_MS);
+}
+
+export function nextStep(run: RunSummary, { earlier }: Pick<Attempt, 'earlier'>): Step {
+  if (run.kind === 'message') return stepAfterMessage(run);
+  if (run.kind === 'capped') return { publish: { what: 'capped', cap: run.cap } };
+
+  const inARow = 1 + [...earlier, null].findIndex((kind) => kind !== run.kind);
+  const gaveUp = (reason: string): Step => ({
+    outcome: { kind: 'failed', reason: `${reason} That happened ${inARow} times in a row.` },
+  });
+  switch (run.kind) {
+    case 'no_message':
+      return { outcome: { kind: 'continue', note: `${run.reason} Go on, and end with a valid agent message.` } };
+    case 'crashed':
+      if (inARow >= MAX_IN_A_ROW.crashed) return gaveUp(run.reason);
+      return { outcome: { kind: 'continue', note: `Your last run was ended. ${run.reason} Avoid that, and go on.` } };
+    case 'lost':
+      return inARow >= MAX_IN_A_ROW.lost ? gaveUp(run.reason) : { outcome: { kind: 'continue' } };
+    case 'outage': {
+      if (inARow >= MAX_IN_A_ROW.outage) return gaveUp(run.reason);
+      const delay_ms = Math.max(backoffMs(inARow), run.retry_after_ms ?? 0);
+      return { outcome: { kind: 'requeue', reason: run.reason, delay_ms } };
+    }
+    case 'held':
+      return { outcome: { kind: 'requeue', reason: run.reason, delay_ms: 0 } };
+    case 'approval':
+      if (inARow >= MAX_IN_A_ROW.approval) return gaveUp('The agent needed an approval.');
+      return { outcome: { kind: 'approval', for: 'tool' } };
+    default:
+      return { outcome: run };
+  }
+}
+
+function stepAfterMessage(run: Extract<RunSummary, { kind: 'message' }>): Step {
+  switch (run.type) {
+    case 'task.accepted':
+    case 'task.progress':
+      return { outcome: { kind: 'continue' } };
+    case 'task.completed':
+      return run.check_failed ? { outcome: { kind: 'continue' } } : { publish: { what: 'work' } };
+    case 'artifact.created':
+      return { publish: { what: 'draft' } };
+    case 'review.approved':
+    case 'review.changes_requested':
+      return { publish: { what: 'review' } };
+    case 'delegation.requested':
+      return { publish: { what: 'split' } };
+    case 'task.failed':
+      return { outcome: { kind: 'failed' } };
+    case 'approval.requested':
+      return { outcome: { kind: 'approval', for: 'agent' } };
+    case 'task.blocked':
+      return { outcome: run.triage === 'approval' ? { kind: 'approval', for: 'agent' } : { kind: 'question' } };
+    case 'clarification.requested':
+    case 'plan.proposed':
+      return { outcome: { kind: 'question' } };
+  }
+}

@@ -1,0 +1,40 @@
+import { calcPrice } from '@pydantic/genai-prices';
+import type { Provider } from './agent.ts';
+import { toMicros } from './budget.ts';
+
+export interface Usage {
+  /** Fresh input only. */
+  input_tokens: number;
+  cache_write_tokens: number;
+  cache_read_tokens: number;
+  output_tokens: number;
+}
+
+export const NO_USAGE: Usage = { input_tokens: 0, cache_write_tokens: 0, cache_read_tokens: 0, output_tokens: 0 };
+
+/** US dollars per million tokens, by model. */
+export type PriceOverrides = Record<
+  string,
+  { input: number; output: number; cache_read?: number; cache_write?: number }
+>;
+
+/** Whole micro-dollars, or null when the model has no known price. */
+export function costMicros(overrides: PriceOverrides, provider: Provider, model: string, usage: Usage): number | null {
+  const { input_tokens, cache_write_tokens, cache_read_tokens, output_tokens } = usage;
+  const price = Object.hasOwn(overrides, model) ? overrides[model] : undefined;
+  if (price) {
+    const cached =
+      cache_write_tokens * (price.cache_write ?? price.input) + cache_read_tokens * (price.cache_read ?? price.input);
+    return Math.round(input_tokens * price.input + cached + output_tokens * price.output);
+  }
+  // The table counts cached tokens as part of the input.
+  const allInput = input_tokens + cache_write_tokens + cache_read_tokens;
+  const listed = calcPrice({ ...usage, input_tokens: allInput }, model, { providerId: provider });
+  return listed ? toMicros(listed.total_price) : null;
+}
+
+/** Micro-dollars for one output token, or null when unknown. */
+export function outputPrice(overrides: PriceOverrides, provider: Provider, model: string): number | null {
+  const micros = costMicros(overrides, provider, model, { ...NO_USAGE, output_tokens: 1000 });
+  return micros === null ? null : micros / 1000;
+}

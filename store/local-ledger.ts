@@ -1,0 +1,152 @@
+import type { Config } from '../config/config.ts';
+import { actorOf } from '../core/agent.ts';
+import { wallMsLeft } from '../core/budget.ts';
+import { StaleLeaseError } from '../core/errors.ts';
+import { issueRef, type Lease, type Ledger } from '../core/ledger.ts';
+import { clip } from '../core/text.ts';
+import { recordArtifact } from './artifacts.ts';
+import { lastAttempt, startClock, stopClock } from './attempts.ts';
+import { takeLease } from './briefing.ts';
+import { count } from './counters.ts';
+import { askForRefusedHosts, type Caller, decideCall } from './decisions.ts';
+import { recordHeartbeat } from './hosts.ts';
+import { listMessages } from './messages.ts';
+import { admitRequest, interruptionOf, recordUsage, warnOfCaps } from './metering.ts';
+import { postForItem } from './posts.ts';
+import { getSession, renameRepo } from './sessions.ts';
+import { installationId } from './settings.ts';
+import { SpendingLimits } from './spending.ts';
+import type { Store } from './store.ts';
+import { appendTranscript } from './transcript.ts';
+import { clearTrouble, raiseTrouble } from './troubles.ts';
+import { describeItem, getWorkItem, logItemEvent, meterOf } from './work-items.ts';
+
+/** The ledger of the host that keeps the database. Other hosts reach this same object over the API. */
+export function createLocalLedger(store: Store, config: Config): Ledger {
+  const limits = new SpendingLimits(store, config);
+
+  function callerOf({ work_item_id, attempt_id }: Lease): Caller {
+    const item = getWorkItem(store, work_item_id);
+    return { item, agent: JSON.parse(item.resolved_agent ?? 'null'), attempt_id };
+  }
+
+  function holderOf(lease: Lease): Caller {
+    const caller = callerOf(lease);
+    if (caller.item.epoch === lease.epoch && caller.item.status === 'running') return caller;
+    throw new StaleLeaseError(`This run no longer holds work item ${lease.work_item_id}.`);
+  }
+
+  const under = async <Result>(lease: Lease, work: (caller: Caller) => Result) =>
+    store.transaction(() => work(holderOf(lease)));
+
+  return {
+    takeLease: async (itemId, hostId) =>
+      store.transaction(() => {
+        const item = getWorkItem(store, itemId);
+        if (item.status !== 'running' || item.host !== hostId || !item.resolved_agent) return null;
+        return takeLease(store, item, JSON.parse(item.resolved_agent));
+      }),
+
+    async pulse(lease) {
+      const { item } = holderOf(lease);
+      const meter = meterOf(store, item);
+      warnOfCaps(store, item, meter);
+      const messages = listMessages(store, item.session_id, 'waiting');
+      return { interruption: interruptionOf(store, item, meter), messages, wall_ms_left: wallMsLeft(meter) };
+    },
+
+    startClock: (lease) => under(lease, () => startClock(store, lease.attempt_id ?? '')),
+    stopClock: (lease, endedMsAgo) =>
+      under(lease, () => stopClock(store, lease.attempt_id ?? '', store.now() - endedMsAgo)),
+    admitRequest: (lease, id, model) =>
+      under(lease, (caller) => admitRequest(store, config, limits, caller, id, model)),
+    recordUsage: async (lease, id, report) =>
+      store.transaction(() => recordUsage(store, config, callerOf(lease), id, report)),
+    decide: (lease, key, call, mayAsk) =>
+      under(lease, (caller) => decideCall(store, config, caller, key, call, mayAsk)),
+    askForRefusedHosts: (lease) => under(lease, (caller) => askForRefusedHosts(store, config, caller)),
+    appendTranscript: (lease, lines) =>
+      under(lease, ({ item }) => appendTranscript(store, item, lastAttempt(store, item.id)?.iteration ?? 0, lines)),
+
+    recordResult: (lease, result) =>
+      under(lease, ({ item, agent }) => {
+        const sql = 'UPDATE attempt SET result = ? WHERE id = ? AND result IS NULL AND concluded_as IS NULL';
+        if (store.run(sql, JSON.stringify(result), lease.attempt_id) === 0) return;
+        count(store, 'runs', result.kind);
+        if (result.kind !== 'message') return logItemEvent(store, item, 'run.ended', { ...result });
+        const { message, check, triage } = result;
+        describeItem(store, item, { summary: clip(message.summary, 2000), details: message.details ?? null });
+        logItemEvent(
+          store,
+          item,
+          'agent.message',
+          { ...message, check_passed: check?.passed, triage: triage?.kind },
+          actorOf(agent),
+        );
+      }),
+
+    recordHeads: (lease, branch, heads) =>
+      under(lease, ({ item, agent }) => {
+        store.update('session', item.session_id, { branch, ...heads, pushed_at: store.now() });
+        if (heads.pushed_head) recordArtifact(store, item, { kind: 'branch', ref: branch, url: null }, actorOf(agent));
+      }),
+
+    recordPull: (lease, { number, url }) =>
+      under(lease, ({ item, agent }) => {
+        store.update('session', item.session_id, { pull_number: number, pull_state: 'open' });
+        store.update('work_item', item.id, { pull_request: url });
+        const ref = issueRef(getSession(store, item.session_id).repo_id, number);
+        recordArtifact(store, item, { kind: 'pull_request', ref, url }, actorOf(agent));
+      }),
+
+    recordArtifact: (lease, artifact) =>
+      under(lease, ({ item, agent }) => recordArtifact(store, item, artifact, actorOf(agent))),
+    recordRename: (lease, repo) =>
+      under(lease, ({ item }) => renameRepo(store, getSession(store, item.session_id).repo_id, repo)),
+    recordNewConversation: (lease) =>
+      under(lease, ({ item }) => store.update('session', item.session_id, { context_tokens: 0 })),
+    comment: (lease, key, text) =>
+      under(lease, ({ item }) => postForItem(store, item, `agent:${item.id}:${key}`, text)),
+
+    reportTrouble: async (trouble) =>
+      store.transaction(() => {
+        raiseTrouble(store, trouble);
+        if (!trouble.work_item_id) return;
+        count(store, 'retries', trouble.name.replace(/:.*/, ''));
+        const item = getWorkItem(store, trouble.work_item_id);
+        if (item.status === 'running' || item.status === 'queued')
+          describeItem(store, item, { reason: trouble.reason });
+      }),
+    clearTrouble: async (name) => clearTrouble(store, name),
+
+    hostHeartbeat: async (host) =>
+      store.transaction(() => {
+        recordHeartbeat(store, host);
+        const sql = `UPDATE session SET state = 'swept', host = NULL WHERE state = 'closed' AND host = ?
+          AND NOT EXISTS (SELECT 1 FROM work_item WHERE id = work_item_id AND status = 'running') RETURNING id`;
+        return store.all<{ id: string }>(sql, host.id).map(({ id }) => id);
+      }),
+
+    async openAttempts(ids) {
+      const sql = 'SELECT id FROM attempt WHERE id IN (SELECT value FROM json_each(?)) AND concluded_as IS NULL';
+      return store.all<{ id: string }>(sql, JSON.stringify(ids)).map(({ id }) => id);
+    },
+
+    async liveSessions(hostId, ids) {
+      const sessions = store.all<{ id: string; repo_id: number; status: string }>(
+        `SELECT s.id, s.repo_id, w.status FROM session s JOIN work_item w ON w.id = s.work_item_id
+         WHERE s.id IN (SELECT value FROM json_each(?)) AND s.host = ? AND (s.state = 'open' OR w.status = 'running') ORDER BY s.active_at`,
+        JSON.stringify(ids),
+        hostId,
+      );
+      // Any other status may hold work that has not been pushed.
+      return sessions.map(({ id, repo_id, status }) => ({
+        id,
+        repo_id,
+        evictable: ['completed', 'failed', 'cancelled', 'refused'].includes(status),
+      }));
+    },
+
+    installationId: async () => installationId(store),
+  };
+}

@@ -1,0 +1,94 @@
+import type { Origin } from '../core/command.ts';
+import { addressed } from '../core/notices.ts';
+import type { Store } from './store.ts';
+import type { WorkItemRow } from './work-items.ts';
+
+// The outbox. A post is written in the transaction of the change it tells of, and sent until the forge has it.
+
+export interface Post {
+  seq: number;
+  session_id: string;
+  key: string;
+  kind: 'comment' | 'status' | 'reaction';
+  work_item_id: string | null;
+  number: number;
+  text: string;
+  /** The comment made; for a reaction, the one reacted to. */
+  comment_id: number | null;
+  version: number;
+  sent_version: number;
+  tries: number;
+  retry_at: number;
+}
+
+type Item = Pick<WorkItemRow, 'id' | 'session_id' | 'trigger_id' | 'requester'>;
+
+function enqueue(
+  store: Store,
+  post: Pick<Post, 'session_id' | 'key' | 'kind' | 'number' | 'text'> & Partial<Post>,
+): boolean {
+  store.announce('post');
+  return store.insert('post', post);
+}
+
+/** Where the request was made, which may be the session's pull request. Null for a question with no issue. */
+function numberOf(store: Store, item: Item): number | null {
+  const sql = `SELECT coalesce((SELECT origin ->> 'number' FROM "trigger" WHERE id = ?), number) AS number FROM session WHERE id = ?`;
+  return store.get<{ number: number | null }>(sql, item.trigger_id, item.session_id)?.number ?? null;
+}
+
+export function postComment(store: Store, sessionId: string, number: number, key: string, text: string): void {
+  enqueue(store, { session_id: sessionId, key, kind: 'comment', number, text });
+}
+
+export function postForItem(store: Store, item: Item, key: string, text: string): void {
+  const number = numberOf(store, item);
+  if (number !== null) postComment(store, item.session_id, number, key, text);
+}
+
+export function tellRequester(store: Store, item: Item, key: string, text: string): void {
+  postForItem(store, item, key, addressed(item.requester, text));
+}
+
+export function postReaction(store: Store, sessionId: string, triggerId: string, { number, comment_id }: Origin): void {
+  enqueue(store, {
+    session_id: sessionId,
+    key: `eyes:${triggerId}`,
+    kind: 'reaction',
+    number,
+    text: 'eyes',
+    comment_id: comment_id ?? null,
+  });
+}
+
+/** Its text is made when it is sent, so changes in quick succession cost one edit. */
+export function touchStatusComment(store: Store, item: Item): void {
+  const key = `status:${item.id}`;
+  store.announce('post');
+  if (store.run('UPDATE post SET version = version + 1 WHERE key = ?', key) > 0) return;
+  const number = numberOf(store, item);
+  if (number !== null)
+    enqueue(store, { session_id: item.session_id, key, kind: 'status', work_item_id: item.id, number, text: '' });
+}
+
+export function postedCommentId(store: Store, key: string): number | null {
+  return store.get<Pick<Post, 'comment_id'>>('SELECT comment_id FROM post WHERE key = ?', key)?.comment_id ?? null;
+}
+
+export function unsentPosts(store: Store): Post[] {
+  return store.all<Post>('SELECT * FROM post WHERE sent_version < version ORDER BY seq');
+}
+
+/** Recorded before the try, so that one after a crash looks for the comment first. */
+export function recordTry(store: Store, post: Post, retryAt: number): void {
+  store.run('UPDATE post SET tries = tries + 1, retry_at = ? WHERE seq = ?', retryAt, post.seq);
+}
+
+export function recordSent(
+  store: Store,
+  post: Post,
+  sent: { comment_id: number | null; next_at?: number; error?: string },
+): void {
+  const sql = 'UPDATE post SET sent_version = ?, comment_id = ?, tries = 0, retry_at = ?, error = ? WHERE seq = ?';
+  store.run(sql, post.version, sent.comment_id, sent.next_at ?? 0, sent.error ?? null, post.seq);
+}

@@ -1,0 +1,138 @@
+import type { Config } from '../config/config.ts';
+import { PROVIDER_OF } from '../core/agent.ts';
+import { type Placement, planQueue } from '../core/queue.ts';
+import { listAgents, resolveAgent } from './agents.ts';
+import { concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
+import { listHosts } from './hosts.ts';
+import { abandonWorkspace, getSession } from './sessions.ts';
+import type { Store } from './store.ts';
+import { listTroubles, recordProbe, type Trouble } from './troubles.ts';
+import { describeItem, logItemEvent, setStatus, type WorkItemRow } from './work-items.ts';
+
+/** How long a new work item keeps its turn while the gate is being asked. */
+const GATE_GRACE_MS = 10_000;
+
+type QueuedRow = WorkItemRow & { type: string; home: string | null; workflow_id: string };
+
+const modelTrouble = (config: Config, type: string) =>
+  `model:${PROVIDER_OF[config.types[type]?.runner ?? 'claude-cli']}`;
+
+/** Holds that concern every host and every provider. */
+export function generalHold(troubles: Trouble[]): Trouble | undefined {
+  return troubles.find(({ holds, name }) => holds && !name.includes(':'));
+}
+
+function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; placement: Placement }[] {
+  const now = store.now();
+  const queue = store.all<QueuedRow>(
+    `SELECT w.*, s.type, s.host AS home, s.key AS workflow_id FROM work_item w JOIN session s ON s.id = w.session_id
+     WHERE w.status = 'queued' AND NOT w.blocked AND w.not_before <= ? AND (w.queue_place IS NOT NULL OR w.updated_at > ? OR w.id = ?)
+     ORDER BY w.queue_order, w.seq`,
+    now,
+    now - GATE_GRACE_MS,
+    askerId,
+  );
+  if (queue.length === 0) return [];
+
+  const running = store.all<{ agent: string }>("SELECT agent FROM work_item WHERE status = 'running'");
+  const pool = listAgents(store).map(({ name, type, match_labels }) => ({
+    name,
+    type,
+    match_labels: match_labels ?? [],
+    free: (config.types[type]?.runs_per_agent ?? 0) - running.filter(({ agent }) => agent === name).length,
+  }));
+
+  const holds = listTroubles(store).filter((trouble) => trouble.holds);
+  const fullDisk = (hostId: string) => holds.find(({ name }) => name === `disk:${hostId}`);
+  const live = listHosts(store).filter(({ alive, draining }) => alive && !draining);
+  const hosts = live
+    .filter(({ id }) => !fullDisk(id))
+    .map(({ id, capacity, running }) => ({ id, free: capacity - running }));
+  const forAll = generalHold(holds) ?? (hosts.length === 0 && live[0] ? fullDisk(live[0].id) : undefined);
+
+  const probed = new Set<Trouble>();
+  const holdFor = (type: string) => {
+    const model = holds.find(({ name }) => name === modelTrouble(config, type));
+    if (forAll || !model) return forAll?.reason ?? null;
+    // Only a real request shows whether a key or credit is back, so one work item goes ahead now and then.
+    if (probed.has(model) || (model.probe_at ?? 0) > now) return model.reason;
+    probed.add(model);
+    return null;
+  };
+
+  const waiting = queue.map(({ id, type, labels, home }) => ({
+    id,
+    type,
+    labels: JSON.parse(labels),
+    host: home,
+    hold: holdFor(type),
+  }));
+  const freeRuns = (config.max_concurrent_runs ?? Number.POSITIVE_INFINITY) - running.length;
+  const placements = planQueue(waiting, pool, hosts, freeRuns);
+  return queue.flatMap((item, at) => (placements[at] ? { item, placement: placements[at] } : []));
+}
+
+/** A workspace lives on one host, so an attempt begun on another is over. */
+function moveTo(store: Store, item: WorkItemRow, host: string): void {
+  const session = getSession(store, item.session_id);
+  if (session.host === host) return;
+  store.update('session', session.id, { host });
+  if (session.host === null) return;
+
+  abandonWorkspace(store, session.id);
+  logItemEvent(store, item, 'session.moved', { from: session.host, to: host });
+  const attempt = lastAttempt(store, item.id);
+  if (attempt?.concluded_as !== null) return;
+  stopClock(store, attempt.id, listHosts(store).find(({ id }) => id === session.host)?.seen_at ?? store.now());
+  store.update('attempt', attempt.id, { result: JSON.stringify({ kind: 'lost', reason: 'Its worker went away.' }) });
+  concludeAttempt(store, attempt, 'moved');
+}
+
+/** Starts a queued work item if it is its turn, as the agent that fits best; else notes its place. */
+export function takeSlot(store: Store, config: Config, itemId: string): void {
+  const turn = plan(store, config, itemId).find(({ item }) => item.id === itemId);
+  if (!turn) return;
+  const { item, placement } = turn;
+  if (!placement.starts) {
+    describeItem(store, item, { queue_place: placement.place, reason: placement.reason });
+    return;
+  }
+  const agent = resolveAgent(store, config, placement.agent);
+  const probing = listTroubles(store).find(({ name, holds }) => holds && name === modelTrouble(config, item.type));
+  if (probing) recordProbe(store, probing);
+  moveTo(store, item, placement.host);
+  setStatus(store, item, 'running', {
+    columns: { agent: placement.agent, resolved_agent: JSON.stringify(agent), host: placement.host },
+  });
+}
+
+/** Brings every waiting work item's place up to date, and returns the workflows whose turn has come. */
+export function advanceQueue(store: Store, config: Config): string[] {
+  const waiting = plan(store, config).filter(({ item }) => item.queue_place !== null);
+  for (const { item, placement } of waiting) {
+    if (!placement.starts) describeItem(store, item, { queue_place: placement.place, reason: placement.reason });
+  }
+  return waiting.filter(({ placement }) => placement.starts).map(({ item }) => item.workflow_id);
+}
+
+/** For a running work item whose host takes no tasks: moves it if that host is gone and another is there. */
+export function leaveDeadHost(store: Store, item: WorkItemRow): void {
+  const hosts = listHosts(store).filter(({ alive }) => alive);
+  if (item.status !== 'running' || item.stop || hosts.some(({ id }) => id === item.host)) return;
+  if (hosts.some(({ draining }) => !draining)) {
+    setStatus(store, item, 'queued', { reason: 'Its worker went away.', columns: { epoch: item.epoch + 1 } });
+  } else {
+    describeItem(store, item, { reason: 'Waiting for its worker to return.' });
+  }
+}
+
+/** Lets the work that waits on other issues ask the gate again. */
+export function releaseBlocked(store: Store): void {
+  if (store.run("UPDATE work_item SET blocked = 0 WHERE status = 'queued' AND blocked") > 0) store.announce('queue');
+}
+
+export function updateLabels(store: Store, itemId: string, labels: string[]): void {
+  const json = JSON.stringify(labels);
+  if (store.run('UPDATE work_item SET labels = ? WHERE id = ? AND labels <> ?', json, itemId, json) > 0)
+    store.announce('queue');
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { NotFoundError } from '../core/errors.ts';
+import type { Session } from '../core/ledger.ts';
+import { sessionKey } from '../core/session.ts';
+import { ensureCompany } from './companies.ts';
+import type { Store } from './store.ts';
+
+export interface SessionRow extends Session {
+  company_id: string;
+  host: string | null;
+  /** The current work item. */
+  work_item_id: string | null;
+  /** `closed` waits for its workspace to be removed; `swept` has none. A new request opens it again. */
+  state: 'open' | 'closed' | 'swept';
+  pushed_at: number | null;
+  active_at: number;
+}
+
+export type NewSession = Pick<
+  Session,
+  'type' | 'repo_id' | 'repo' | 'number' | 'is_pull' | 'title' | 'body' | 'text_at'
+>;
+
+export function getSession(store: Store, id: string): SessionRow {
+  const session = store.get<SessionRow>('SELECT * FROM session WHERE id = ?', id);
+  if (!session) throw new NotFoundError(`There is no session ${id} in this state folder.`);
+  return session;
+}
+
+/** The sessions on an issue or pull request, and those whose own pull request it is. */
+export function sessionsAt(store: Store, repoId: number, number: number): SessionRow[] {
+  const sql = `SELECT * FROM session WHERE repo_id = ? AND number = ?
+    UNION SELECT * FROM session WHERE repo_id = ? AND pull_number = ? ORDER BY active_at DESC`;
+  return store.all<SessionRow>(sql, repoId, number, repoId, number);
+}
+
+export function ensureSession(store: Store, fresh: NewSession): SessionRow {
+  const sql = 'SELECT * FROM session WHERE repo_id = ? AND number = ? AND type = ?';
+  const known = store.get<SessionRow>(sql, fresh.repo_id, fresh.number, fresh.type);
+  if (known) return known;
+
+  const id = randomUUID();
+  const key = sessionKey(fresh.type, fresh.repo, fresh.number ?? `ask-${id}`);
+  const row = { ...fresh, id, company_id: ensureCompany(store, fresh.repo), active_at: store.now() };
+  // A repository's old name can be reused by another repository.
+  if (!store.insert('session', { ...row, key })) store.insert('session', { ...row, key: `${key}~${id.slice(0, 8)}` });
+  return getSession(store, id);
+}
+
+/** Keys stay as they are. Later work belongs to the new owner's company. */
+export function renameRepo(store: Store, repoId: number, repo: string): void {
+  if (!store.get('SELECT 1 FROM session WHERE repo_id = ? AND repo <> ?', repoId, repo)) return;
+  store.run('UPDATE session SET repo = ?, company_id = ? WHERE repo_id = ?', repo, ensureCompany(store, repo), repoId);
+}
+
+/** The next run builds its workspace and conversation anew, from the branch and the issue. */
+export function abandonWorkspace(store: Store, sessionId: string): void {
+  store.run('UPDATE session SET generation = generation + 1, context_tokens = 0 WHERE id = ?', sessionId);
+}
+
+export function closeSession(store: Store, sessionId: string): void {
+  store.run(
+    "UPDATE session SET state = iif(host IS NULL, 'swept', 'closed') WHERE id = ? AND state = 'open'",
+    sessionId,
+  );
+  abandonWorkspace(store, sessionId);
+}

@@ -1,0 +1,67 @@
+import { SYSTEM } from '../core/event.ts';
+import type { TroubleReport } from '../core/ledger.ts';
+import { backoffMs } from '../core/run.ts';
+import { appendEvent } from './events.ts';
+import type { Store } from './store.ts';
+
+export interface Trouble {
+  name: string;
+  holds: number;
+  reason: string;
+  since: number;
+  /** When one work item may try whether it has cleared; null where something else can tell. */
+  probe_at: number | null;
+  probes: number;
+}
+
+/** The stop button for the whole installation. */
+export const OPERATOR_HOLD = 'operator';
+
+export function listTroubles(store: Store): Trouble[] {
+  return store.all<Trouble>('SELECT * FROM trouble ORDER BY since');
+}
+
+function getTrouble(store: Store, name: string): Trouble | undefined {
+  return store.get<Trouble>('SELECT * FROM trouble WHERE name = ?', name);
+}
+
+export function raiseTrouble(store: Store, { name, reason, holds = false }: TroubleReport, actor = SYSTEM): void {
+  const known = getTrouble(store, name);
+  if (known && known.holds >= Number(holds)) return;
+  store.transaction(() => {
+    const probeAt = holds && name.startsWith('model:') ? store.now() + backoffMs(3) : null;
+    store.run(
+      'INSERT OR REPLACE INTO trouble VALUES (?, ?, ?, ?, ?, 0)',
+      name,
+      Number(holds),
+      reason,
+      store.now(),
+      probeAt,
+    );
+    appendEvent(store, { type: holds ? 'queue.held' : 'part.down', actor, data: { name, reason } });
+    store.announce('queue');
+  });
+}
+
+export function clearTrouble(store: Store, name: string, actor = SYSTEM): void {
+  const known = getTrouble(store, name);
+  if (!known) return;
+  store.transaction(() => {
+    if (store.run('DELETE FROM trouble WHERE name = ?', name) === 0) return;
+    store.run("UPDATE work_item SET reason = NULL WHERE status = 'running'");
+    appendEvent(store, {
+      type: known.holds ? 'queue.released' : 'part.recovered',
+      actor,
+      data: { name, reason: known.reason },
+    });
+    store.announce('queue');
+  });
+}
+
+export function recordProbe(store: Store, trouble: Trouble): void {
+  store.run(
+    'UPDATE trouble SET probes = probes + 1, probe_at = ? WHERE name = ?',
+    store.now() + backoffMs(trouble.probes + 4),
+    trouble.name,
+  );
+}

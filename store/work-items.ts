@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto';
+import { type Budget, FAMILY_COST_FACTOR, type Meter, toUsd } from '../core/budget.ts';
+import { NotFoundError } from '../core/errors.ts';
+import { SYSTEM } from '../core/event.ts';
+import type { Status } from '../core/work-item.ts';
+import { refreshEmployee } from './companies.ts';
+import { appendEvent } from './events.ts';
+import { touchStatusComment } from './posts.ts';
+import type { SessionRow } from './sessions.ts';
+import type { Store, Value } from './store.ts';
+
+export interface WorkItemRow {
+  seq: number;
+  id: string;
+  company_id: string;
+  session_id: string;
+  trigger_id: string;
+  root_work_item_id: string | null;
+  /** The actor under whose authority it runs. */
+  requester: string;
+  request: string;
+  status: Status;
+  reason: string | null;
+  /** A `Stop` as JSON, while it waits for the container to go. */
+  stop: string | null;
+  budget: string;
+  family_extra_micros: number;
+  ci_repairs: number;
+  labels: string;
+  queue_order: number;
+  /** Null until it has been told to wait. */
+  queue_place: number | null;
+  not_before: number;
+  blocked: number;
+  agent: string | null;
+  resolved_agent: string | null;
+  host: string | null;
+  epoch: number;
+  summary: string | null;
+  details: string | null;
+  pull_request: string | null;
+  created_at: number;
+  updated_at: number;
+}
+
+export interface Stop {
+  to: 'paused' | 'cancelled';
+  reason: string;
+  actor: string;
+}
+
+export function getWorkItem(store: Store, id: string): WorkItemRow {
+  const item = store.get<WorkItemRow>('SELECT * FROM work_item WHERE id = ?', id);
+  if (!item) throw new NotFoundError(`There is no work item ${id}. See \`forgehand work list\`.`);
+  return item;
+}
+
+export function currentItem(store: Store, session: Pick<SessionRow, 'work_item_id'>): WorkItemRow | undefined {
+  return session.work_item_id ? getWorkItem(store, session.work_item_id) : undefined;
+}
+
+export const rootIdOf = (item: WorkItemRow): string => item.root_work_item_id ?? item.id;
+export const budgetOf = (item: WorkItemRow): Budget => JSON.parse(item.budget);
+
+export function logItemEvent(
+  store: Store,
+  item: WorkItemRow,
+  type: string,
+  data: Record<string, unknown>,
+  actor = SYSTEM,
+): void {
+  appendEvent(store, { type, actor, company_id: item.company_id, work_item_id: item.id, data });
+}
+
+type NewItem = Pick<WorkItemRow, 'trigger_id' | 'requester' | 'request' | 'root_work_item_id' | 'queue_order'> & {
+  budget: Budget;
+};
+
+export function openWorkItem(store: Store, session: SessionRow, fresh: NewItem, actor: string): WorkItemRow {
+  const id = randomUUID();
+  const now = store.now();
+  const stillOpen = session.pull_state === 'open' ? currentItem(store, session)?.pull_request : null;
+  store.insert('work_item', {
+    ...fresh,
+    id,
+    company_id: session.company_id,
+    session_id: session.id,
+    status: 'queued',
+    budget: JSON.stringify(fresh.budget),
+    pull_request: stillOpen ?? null,
+    created_at: now,
+    updated_at: now,
+  });
+  store.update('session', session.id, { work_item_id: id, state: 'open', active_at: now });
+  const item = getWorkItem(store, id);
+  const { requester, budget, root_work_item_id } = fresh;
+  logItemEvent(
+    store,
+    item,
+    'work_item.created',
+    { status: 'queued', workflow_id: session.key, requester, budget, root_work_item_id },
+    actor,
+  );
+  touchStatusComment(store, item);
+  return item;
+}
+
+/** The only way a status changes, so that its event and the agent's status share the transaction. */
+export function setStatus(
+  store: Store,
+  item: WorkItemRow,
+  status: Status,
+  change: { reason?: string | null; actor?: string; columns?: Record<string, Value> } = {},
+): void {
+  const reason = change.reason ?? null;
+  const now = store.now();
+  const waiting = { queue_place: null, blocked: 0, not_before: 0 };
+  store.update('work_item', item.id, { status, reason, stop: null, ...waiting, ...change.columns, updated_at: now });
+  store.update('session', item.session_id, { active_at: now });
+  logItemEvent(store, item, 'work_item.status', { from: item.status, status, reason }, change.actor);
+  const { agent } = getWorkItem(store, item.id);
+  if (agent) refreshEmployee(store, agent, item.company_id);
+  touchStatusComment(store, item);
+  store.announce('queue');
+}
+
+/** Changes what the status says about a work item, but not the status. */
+export function describeItem(
+  store: Store,
+  item: WorkItemRow,
+  changes: Partial<Pick<WorkItemRow, 'reason' | 'queue_place' | 'summary' | 'details'>>,
+): void {
+  const entries = Object.entries(changes) as [keyof typeof changes, Value][];
+  if (entries.every(([column, value]) => item[column] === value)) return;
+  store.update('work_item', item.id, Object.fromEntries(entries));
+  touchStatusComment(store, item);
+}
+
+export function meterOf(store: Store, item: WorkItemRow): Meter {
+  const [spent] = store.all<{ tokens: number; micros: number; unpriced: number }>(
+    `SELECT total(input_tokens + cache_write_tokens + output_tokens) AS tokens, total(cost_micros) AS micros,
+       total(cost_micros IS NULL) AS unpriced FROM cost_entry WHERE work_item_id = ?`,
+    item.id,
+  );
+  const [ran] = store.all<{ iterations: number | null; wall_ms: number }>(
+    `SELECT max(iteration) AS iterations, total(wall_ms + coalesce(max(0, ? - running_since), 0)) AS wall_ms
+     FROM attempt WHERE work_item_id = ?`,
+    store.now(),
+    item.id,
+  );
+  const root = item.root_work_item_id ? getWorkItem(store, item.root_work_item_id) : item;
+  const [family] = store.all<{ micros: number }>(
+    `SELECT total(cost_micros) AS micros FROM cost_entry
+     WHERE work_item_id IN (SELECT ? UNION ALL SELECT id FROM work_item WHERE root_work_item_id = ?)`,
+    root.id,
+    root.id,
+  );
+  const known_cost_usd = toUsd(spent?.micros ?? 0);
+  return {
+    budget: budgetOf(item),
+    used: {
+      iterations: ran?.iterations ?? 0,
+      tokens: spent?.tokens ?? 0,
+      wall_seconds: (ran?.wall_ms ?? 0) / 1000,
+      cost_usd: spent?.unpriced ? null : known_cost_usd,
+    },
+    known_cost_usd,
+    family: {
+      limit_usd: budgetOf(root).max_cost_usd * FAMILY_COST_FACTOR + toUsd(root.family_extra_micros),
+      used_usd: toUsd(family?.micros ?? 0),
+    },
+  };
+}

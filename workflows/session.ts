@@ -1,0 +1,51 @@
+import { CancellationScope, condition, continueAsNew, isCancellation } from '@temporalio/workflow';
+import type { SessionInput } from '../core/session.ts';
+import { isActive, type WorkItemState } from '../core/work-item.ts';
+import { Control } from './control.ts';
+import { work } from './work.ts';
+
+/** One lasting conversation: a type's work on one issue, over any number of requests. */
+export async function session(input: SessionInput): Promise<void> {
+  const control = new Control(input);
+  await control.readMessages();
+  for (;;) {
+    const { item, closed } = control.state;
+    if (item?.stopping) await control.settle(item, { kind: 'stopped' });
+    else if (control.historyIsLong) await continueAsNew<typeof session>(control.continuation);
+    else if (control.hasMail) await control.readMessages();
+    else if (item && isActive(item.status)) await workWhileListening(control, item);
+    else if (closed) return;
+    else await idle(control);
+  }
+}
+
+/** Messages are handled as they come. One that pauses or ends the work item cancels its work. */
+async function workWhileListening(control: Control, item: WorkItemState): Promise<void> {
+  const overtaken = () => control.item?.id !== item.id || control.item.stopping || !isActive(control.item.status);
+  const scope = new CancellationScope();
+  let finished = false;
+  const working = scope
+    .run(() => work(control, item))
+    .catch((error) => {
+      if (!isCancellation(error) && !scope.consideredCancelled) throw error;
+    })
+    .finally(() => {
+      finished = true;
+    });
+
+  const listening = async () => {
+    while (!finished && !overtaken()) {
+      await condition(() => finished || overtaken() || control.hasMail);
+      if (!finished && control.hasMail) await control.readMessages();
+    }
+    scope.cancel();
+  };
+  await Promise.all([working, listening()]);
+}
+
+/** Holds no container, slot or clock. */
+async function idle(control: Control): Promise<void> {
+  const expiresAt = control.item?.approval_expires_at;
+  const patience = expiresAt ? Math.max(expiresAt - Date.now(), 1) : control.state.ttl_ms;
+  if (!(await condition(() => control.hasMail, patience))) await control.expire(expiresAt ? 'approval' : 'session');
+}

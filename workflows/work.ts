@@ -1,0 +1,77 @@
+import { CancellationScope, isCancellation, sleep } from '@temporalio/workflow';
+import { trippedCap, wallMsLeft } from '../core/budget.ts';
+import { nextStep, type RunSummary } from '../core/run.ts';
+import type { WorkItemState } from '../core/work-item.ts';
+import { home, hostIsSilent, lastingReason, onHost } from './activities.ts';
+import type { Control } from './control.ts';
+
+/** The queue wakes the workflow; this only covers a wake-up that was lost. */
+const ASK_AGAIN_MS = 600_000;
+
+/** How stale the `status` query's usage may be while a container runs. */
+const METER_READING_MS = 15_000;
+
+/** Takes a work item through the gate and the queue, then runs it until it needs something or someone. */
+export async function work(control: Control, item: WorkItemState): Promise<void> {
+  try {
+    if (item.status === 'queued') {
+      const gate = await home.checkSpawnGate(item.id);
+      if (gate.kind === 'refused') return await control.settle(item, gate);
+      if (gate.kind === 'allowed') await control.update(() => home.takeSlot(item.id));
+      else await control.refresh();
+      if (control.item?.status === 'queued') return await control.untilWoken(ASK_AGAIN_MS);
+    }
+    while (control.item?.id === item.id && control.item.status === 'running' && !control.item.stopping) {
+      await iterate(control, control.item);
+      if (control.historyIsLong) return;
+    }
+  } catch (error) {
+    const reason = lastingReason(error);
+    if (reason) await control.settle(item, { kind: 'failed', reason });
+    else if (hostIsSilent(error)) await control.update(() => home.leaveDeadHost(item.id));
+    else throw error;
+  }
+}
+
+async function iterate(control: Control, item: WorkItemState): Promise<void> {
+  const host = onHost(item.host ?? '');
+  const cap = item.next === 'conclusion' ? null : trippedCap(item, item.next === 'iteration');
+  if (cap) return control.settle(item, await host.publish(item.id, { what: 'capped', cap }));
+
+  const attempt = await home.beginAttempt(item.id);
+  if (!attempt) return control.refresh();
+  const run =
+    item.next === 'conclusion'
+      ? await host.runAgent(item.id)
+      : await withinWallClock(control, () => host.runAgent(item.id));
+  const step = nextStep(run, attempt);
+  await control.settle(item, 'publish' in step ? await host.publish(item.id, step.publish) : step.outcome, attempt.id);
+}
+
+/** Cancels the run when the ledger's clock, which runs only while a container does, reaches the cap. */
+async function withinWallClock(control: Control, run: () => Promise<RunSummary>): Promise<RunSummary> {
+  const running = new CancellationScope();
+  const watching = new CancellationScope();
+  const msLeft = () => (control.item ? wallMsLeft(control.item) : 0);
+  let timeIsUp = false;
+  watching
+    .run(async () => {
+      while (msLeft() > 0) {
+        await sleep(Math.min(msLeft(), METER_READING_MS));
+        await control.refresh();
+      }
+      timeIsUp = true;
+      running.cancel();
+    })
+    .catch((error) => {
+      if (!isCancellation(error)) throw error;
+    });
+  try {
+    return await running.run(run);
+  } catch (error) {
+    if (timeIsUp && isCancellation(error)) return { kind: 'stopped' };
+    throw error;
+  } finally {
+    watching.cancel();
+  }
+}
