@@ -29,10 +29,10 @@ export type Placement =
 
 /** The agents that may take an issue, the best fit first: most matching labels, then those with none. */
 export function candidates(pool: PoolMember[], type: string, labels: string[]): PoolMember[] {
-  const fit = (agent: PoolMember) => agent.match_labels.filter((label) => includesName(labels, label)).length;
+  const matches = (agent: PoolMember) => agent.match_labels.filter((label) => includesName(labels, label)).length;
   return pool
-    .filter((agent) => agent.type === type && (agent.match_labels.length === 0 || fit(agent) > 0))
-    .sort((one, other) => fit(other) - fit(one) || other.free - one.free || one.name.localeCompare(other.name));
+    .filter((agent) => agent.type === type && (agent.match_labels.length === 0 || matches(agent) > 0))
+    .sort((one, other) => matches(other) - matches(one) || other.free - one.free || one.name.localeCompare(other.name));
 }
 
 /** Hands out free slots first in, first out. Work that cannot start holds up nothing behind it. */

@@ -40,6 +40,8 @@ export interface WorkItemState extends WorkItemView, Meter {
   /** A pause or cancel waits for the container to go. */
   stopping: boolean;
   host: string | null;
+  /** When the backoff after an outage ends. */
+  not_before: number;
   approval_expires_at: number | null;
 }
 

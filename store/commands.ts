@@ -154,12 +154,10 @@ function receive(
   const { text, source } = command;
   const key = source?.kind === 'comment' ? `comment:${source.comment_id}` : trigger.id;
   store.run("DELETE FROM message WHERE session_id = ? AND key = ? AND kind = 'context'", session.id, key);
-  addMessage(store, session.id, key, {
-    author: trigger.actor,
-    kind: arrival === 'feedback' ? 'feedback' : 'request',
-    text,
-    source,
-  });
+  // Being assigned or labelled as well tells an agent at work nothing new.
+  const isEcho = effect === 'join' && 'cause' in command && ['assignment', 'label'].includes(command.cause);
+  const kind = isEcho ? 'context' : arrival === 'feedback' ? 'feedback' : 'request';
+  addMessage(store, session.id, key, { author: trigger.actor, kind, text, source });
 
   if (effect === 'open' || !item) {
     const fresh = {

@@ -10,9 +10,9 @@ import { nextUnread } from './triggers.ts';
 import { currentItem, meterOf, type WorkItemRow } from './work-items.ts';
 
 function itemState(store: Store, item: WorkItemRow, workflowId: string): WorkItemState {
-  const { id, agent, status, reason, pull_request, host } = item;
+  const { id, agent, status, reason, pull_request, host, not_before } = item;
   return {
-    ...{ id, workflow_id: workflowId, agent, status, reason, pull_request, host },
+    ...{ id, workflow_id: workflowId, agent, status, reason, pull_request, host, not_before },
     ...meterOf(store, item),
     next: nextTurn(lastAttempt(store, id)),
     stopping: item.stop !== null,

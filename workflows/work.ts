@@ -15,6 +15,7 @@ const METER_READING_MS = 15_000;
 export async function work(control: Control, item: WorkItemState): Promise<void> {
   try {
     if (item.status === 'queued') {
+      if (item.not_before > Date.now()) await sleep(item.not_before - Date.now());
       const gate = await home.checkSpawnGate(item.id);
       if (gate.kind === 'refused') return await control.settle(item, gate);
       if (gate.kind === 'allowed') await control.update(() => home.takeSlot(item.id));

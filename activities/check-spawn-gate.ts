@@ -1,0 +1,53 @@
+import type { Gate } from '../core/activities.ts';
+import { gateRefusal } from '../core/gate.ts';
+import { isWriter } from '../core/people.ts';
+import { isOperator, personOf } from '../core/session.ts';
+import { paragraphs } from '../core/text.ts';
+import { forgeOf, typeSettings } from '../forge/bots.ts';
+import { getIssue, listDependencies } from '../forge/issues.ts';
+import { getRepoById, listPossibleAssignees } from '../forge/repos.ts';
+import { updateLabels } from '../store/queue.ts';
+import { getSession, renameRepo } from '../store/sessions.ts';
+import { describeItem, getWorkItem } from '../store/work-items.ts';
+import type { Home } from './home.ts';
+
+/** Fails closed: whatever keeps it from telling is thrown, and the activity is tried again. */
+export async function checkSpawnGate({ store, config }: Home, itemId: string): Promise<Gate> {
+  const item = getWorkItem(store, itemId);
+  const session = getSession(store, item.session_id);
+  const { capability, forgejo_user } = typeSettings(config, session.type);
+  const forge = forgeOf(config, session.type);
+
+  const repo = await getRepoById(forge, session.repo_id);
+  const { number } = session;
+  const [possible_assignees, issue, dependencies] = await Promise.all([
+    listPossibleAssignees(forge, repo.full_name),
+    number === null ? null : getIssue(forge, repo.full_name, number),
+    number === null || capability === 'read' ? [] : listDependencies(forge, repo.full_name, number),
+  ]);
+
+  // After a merge has closed the issue, follow-up work needs it open again; an open pull request is enough too.
+  const state = issue && session.pull_state === 'open' ? { state: 'open' as const } : issue;
+  const reason = gateRefusal({
+    capability,
+    bot: forgejo_user,
+    requesterMayAsk: isOperator(item.requester) || isWriter(config, possible_assignees, personOf(item.requester) ?? ''),
+    repo: { ...repo, possible_assignees },
+    issue: state,
+    text: paragraphs(item.request, session.title, session.body),
+  });
+  if (reason) return { kind: 'refused', reason };
+
+  const open = dependencies.filter(({ state }) => state === 'open').map((dependency) => `#${dependency.number}`);
+  return store.transaction((): Gate => {
+    renameRepo(store, repo.id, repo.full_name);
+    updateLabels(store, itemId, issue?.labels.map(({ name }) => name) ?? []);
+    const current = getWorkItem(store, itemId);
+    if (current.status !== 'queued') return { kind: 'allowed' };
+    if (current.blocked !== Number(open.length > 0))
+      store.update('work_item', itemId, { blocked: Number(open.length > 0) });
+    if (open.length === 0) return { kind: 'allowed' };
+    describeItem(store, current, { queue_place: 0, reason: `Waiting for ${open.join(', ')} to be closed.` });
+    return { kind: 'blocked' };
+  });
+}

@@ -1,0 +1,24 @@
+import { parseSignal } from '../core/parse-command.ts';
+import type { ReceivedSignal } from '../core/session.ts';
+import { handleTriggers } from '../store/commands.ts';
+import { getSession } from '../store/sessions.ts';
+import { addTrigger, getTrigger } from '../store/triggers.ts';
+import type { Home } from './home.ts';
+
+/** Whoever can reach Temporal is an operator. */
+const ACTOR = 'operator:temporal';
+
+export function readMessages({ store, config }: Home, sessionId: string, signals: ReceivedSignal[]): void {
+  const session = getSession(store, sessionId);
+  for (const signal of signals) {
+    // A stored trigger needs no second row: it is handled below, in its turn.
+    const isTrigger = signal.name === 'trigger';
+    if (isTrigger && typeof signal.input === 'string' && getTrigger(store, signal.input)?.session_id === sessionId)
+      continue;
+    const command = parseSignal(
+      isTrigger ? { ...signal, problem: "Give the id of one of this session's stored triggers." } : signal,
+    );
+    addTrigger(store, session, { source: 'signal', source_id: signal.id, actor: ACTOR, command });
+  }
+  handleTriggers(store, config, sessionId);
+}

@@ -1,0 +1,55 @@
+import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
+import { LASTING_FAILURE } from '../core/activities.ts';
+import { LastingError, messageOf, NotFoundError, OutageError } from '../core/errors.ts';
+import type { Ledger } from '../core/ledger.ts';
+import { clip, type Redact } from '../core/text.ts';
+
+/** A fault of no known kind gets this many tries before it counts as lasting. */
+const TRIES_WHEN_UNKNOWN = 5;
+
+export interface RetryContext {
+  ledger: Pick<Ledger, 'reportTrouble'>;
+  hostId: string;
+  redact: Redact;
+  onFault?: (activity: string, error: unknown) => void;
+}
+
+/** Tells Temporal which faults pass and which last, shows outages in the status, and keeps secrets out of histories. */
+export function withRetries<Activities extends object>(activities: Activities, context: RetryContext): Activities {
+  const { ledger, hostId, redact, onFault } = context;
+  const unknownFaults = new Map<string, number>();
+
+  // The first argument of every activity that can meet an outage is its work item's id.
+  async function classify(error: unknown, name: string, id: string): Promise<Error> {
+    if (error instanceof CancelledFailure) return error;
+    onFault?.(name, error);
+    const message = clip(redact(messageOf(error)), 2000);
+    if (error instanceof OutageError) {
+      const trouble = error.part === 'engine' ? `engine:${hostId}` : error.part;
+      await ledger.reportTrouble({ name: trouble, reason: message, work_item_id: id }).catch(() => {});
+      return ApplicationFailure.create({ message, type: 'OutageError', nextRetryDelay: error.retryAfterMs });
+    }
+    const tries = (unknownFaults.get(name + id) ?? 0) + 1;
+    unknownFaults.set(name + id, tries);
+    // Work on the database alone has nowhere to report a failure, so it goes on trying.
+    const mayGiveUp = ['checkSpawnGate', 'runAgent', 'publish'].includes(name) && tries >= TRIES_WHEN_UNKNOWN;
+    if (!(error instanceof LastingError || error instanceof NotFoundError || mayGiveUp))
+      return ApplicationFailure.create({ message });
+    unknownFaults.delete(name + id);
+    return ApplicationFailure.nonRetryable(message, LASTING_FAILURE);
+  }
+
+  const wrapped = Object.entries(activities).map(([name, activity]) => [
+    name,
+    async (id: string, ...rest: unknown[]) => {
+      try {
+        const result = await activity(id, ...rest);
+        unknownFaults.delete(name + id);
+        return result;
+      } catch (error) {
+        throw await classify(error, name, id);
+      }
+    },
+  ]);
+  return Object.fromEntries(wrapped);
+}

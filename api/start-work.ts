@@ -1,0 +1,61 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { type Config, findType } from '../config/config.ts';
+import { InputError } from '../core/errors.ts';
+import { MAX_SIGNAL_CHARS } from '../core/session.ts';
+import { oneLine } from '../core/text.ts';
+import { forgeOf } from '../forge/bots.ts';
+import { getIssue } from '../forge/issues.ts';
+import { getRepo } from '../forge/repos.ts';
+import { ensureSession, sessionsAt } from '../store/sessions.ts';
+import type { Store } from '../store/store.ts';
+import { addTrigger } from '../store/triggers.ts';
+
+export const WorkRequest = z.strictObject({
+  type: z.string().trim().min(1),
+  repo: z
+    .string()
+    .trim()
+    .regex(/^[\w.-]+\/[\w.-]+$/, 'Give the repository as owner/name.'),
+  number: z.int().positive().optional(),
+  text: z.string().trim().min(1).max(MAX_SIGNAL_CHARS).optional(),
+});
+
+/** Stores an operator's request. The relay of a running service takes it from there. */
+export async function startWork(
+  store: Store,
+  config: Config,
+  request: z.infer<typeof WorkRequest>,
+  actor: string,
+): Promise<{ trigger_id: string; workflow_id: string }> {
+  const type = findType(config, request.type);
+  if (!type)
+    throw new InputError(`There is no type "${request.type}". The types are ${Object.keys(config.types).join(', ')}.`);
+  const { number = null, text } = request;
+  if (number === null && type.capability !== 'read') {
+    throw new InputError(`${type.name} makes changes, so it needs an open issue. Name one, as in ${request.repo}#7.`);
+  }
+  if (number === null && !text) throw new InputError('Give a question, or name an issue.');
+
+  const forge = forgeOf(config, type.name);
+  const repo = await getRepo(forge, request.repo);
+  const issue = number === null ? undefined : await getIssue(forge, repo.full_name, number);
+  return store.transaction(() => {
+    const session =
+      sessionsAt(store, repo.id, number ?? 0).find((known) => known.type === type.name) ??
+      ensureSession(store, {
+        type: type.name,
+        repo_id: repo.id,
+        repo: repo.full_name,
+        number,
+        is_pull: Number(Boolean(issue?.pull_request)),
+        title: issue?.title ?? oneLine(text ?? '', 100),
+        body: issue?.body ?? '',
+        text_at: forge.lastDate,
+      });
+    const command = { kind: 'request', cause: 'command_line', text: text ?? 'Please take this on.' } as const;
+    const trigger_id =
+      addTrigger(store, session, { source: 'command_line', source_id: randomUUID(), actor, command }) ?? '';
+    return { trigger_id, workflow_id: session.key };
+  });
+}

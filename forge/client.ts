@@ -1,0 +1,138 @@
+import type { z } from 'zod';
+import type { Config } from '../config/config.ts';
+import { knownSecrets, readSecret } from '../config/secrets.ts';
+import { codeOf, LastingError, messageOf, OutageError } from '../core/errors.ts';
+import { oneLine, redactData, redactor } from '../core/text.ts';
+
+const TIMEOUT_MS = 20_000;
+/** The forge caps a page at 50 unless its admin says otherwise. */
+const PAGE_SIZE = 50;
+
+/** The forge understood the call and refused it. */
+export class ForgeRefusal extends LastingError {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const isRefusal = (error: unknown, ...statuses: number[]): boolean =>
+  error instanceof ForgeRefusal && statuses.includes(error.status);
+
+/** For `.catch`: turns the given refusals into null. */
+export function unless(...statuses: number[]): (error: unknown) => null {
+  return (error) => {
+    if (isRefusal(error, ...statuses)) return null;
+    throw error;
+  };
+}
+
+export interface Account {
+  forgejo_user: string;
+  token_file: string;
+}
+
+/** The forge's API as one bot sees it. The endpoints are functions over it, in the files beside this one. */
+export class Forge {
+  readonly url: string;
+  readonly account: Account;
+  readonly #config: Config;
+  /** The forge's clock at its last answer, in whole seconds. */
+  lastDate = 0;
+
+  constructor(config: Config, account: Account) {
+    this.url = config.forgejo_url;
+    this.account = account;
+    this.#config = config;
+  }
+
+  get<Result>(path: string, schema: z.ZodType<Result>): Promise<Result> {
+    return this.call('GET', path, schema);
+  }
+
+  async getAll<Item>(path: string, schema: z.ZodType<Item[]>): Promise<Item[]> {
+    const items: Item[] = [];
+    for (let page = 1; ; page++) {
+      const response = await this.fetch(
+        'GET',
+        `/api/v1${path}${path.includes('?') ? '&' : '?'}limit=${PAGE_SIZE}&page=${page}`,
+      );
+      const more = await this.#parse(response, path, schema);
+      items.push(...more);
+      if (
+        more.length === 0 ||
+        items.length >=
+          Number(response.headers.get('x-total-count') ?? (more.length < PAGE_SIZE ? 0 : Number.POSITIVE_INFINITY))
+      )
+        return items;
+    }
+  }
+
+  async call<Result>(method: string, path: string, schema: z.ZodType<Result>, body?: unknown): Promise<Result> {
+    const json =
+      body === undefined ? undefined : JSON.stringify(redactData(body, redactor(knownSecrets(this.#config))));
+    return this.#parse(await this.fetch(method, `/api/v1${path}`, json), path, schema);
+  }
+
+  /** `path` starts at the forge's root. The token never follows a redirect to another host. */
+  async fetch(method: string, path: string, body?: string): Promise<Response> {
+    const headers = {
+      authorization: `token ${readSecret(this.account.token_file)}`,
+      'content-type': 'application/json',
+    };
+    const send = (url: string | URL) =>
+      fetch(url, { method, headers, body, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+        (error) => {
+          throw this.#unreachable(error);
+        },
+      );
+    let response = await send(this.url + path);
+    // A renamed repository redirects, and fetch itself would turn a POST into a GET.
+    const moved =
+      [301, 307, 308].includes(response.status) && new URL(response.headers.get('location') ?? '', this.url);
+    if (moved) response = await send(new URL(moved.pathname + moved.search, this.url));
+    this.lastDate = Date.parse(response.headers.get('date') ?? '') || Date.now();
+    if (response.ok) return response;
+    throw await this.#failure(response, `${method} ${path.split('?')[0]}`);
+  }
+
+  async #parse<Result>(response: Response, path: string, schema: z.ZodType<Result>): Promise<Result> {
+    const text = await response.text().catch((error) => {
+      throw this.#unreachable(error);
+    });
+    try {
+      return schema.parse(text ? JSON.parse(text) : null);
+    } catch (error) {
+      throw new Error(`The forge's answer to ${path} is not what its API promises: ${oneLine(messageOf(error), 300)}`);
+    }
+  }
+
+  #unreachable(error: unknown): OutageError {
+    const cause = error instanceof Error && error.cause ? error.cause : error;
+    return new OutageError('forge', `Cannot reach the forge at ${this.url} (${codeOf(cause) ?? messageOf(cause)}).`);
+  }
+
+  async #failure(response: Response, call: string): Promise<Error> {
+    const { status } = response;
+    const text = await response.text().catch(() => '');
+    if (status === 429 || status >= 500) {
+      return new OutageError(
+        'forge',
+        `The forge answered ${status} to ${call}.`,
+        Number(response.headers.get('retry-after')) * 1000 || undefined,
+      );
+    }
+    const { forgejo_user } = this.account;
+    const said = oneLine(/"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? text, 200);
+    const advice: Record<number, string> = {
+      401: `The forge does not accept the token of ${forgejo_user}. Put a valid one in its token_file.`,
+      403: `Check that ${forgejo_user} has access to the repository, and that its token has the scopes write:issue and write:repository.`,
+      404: `It is gone, or ${forgejo_user} has no access to it.`,
+    };
+    return new ForgeRefusal(status, `The forge refused ${call} (${status}: ${said}). ${advice[status] ?? ''}`.trim());
+  }
+}
+
+export const repoPath = (repo: string): string => `/repos/${repo.split('/').map(encodeURIComponent).join('/')}`;

@@ -1,0 +1,86 @@
+import type { z } from 'zod';
+import { marker } from '../core/markdown.ts';
+import { sameName } from '../core/session.ts';
+import { type Forge, repoPath, unless } from './client.ts';
+import { Comment, Ignored, Issue, listOf, TimelineEntry, type User } from './models.ts';
+
+const issuePath = (repo: string, number: number) => `${repoPath(repo)}/issues/${number}`;
+const commentPath = (repo: string, id: number) => `${repoPath(repo)}/issues/comments/${id}`;
+const since = (at: number) => `since=${encodeURIComponent(new Date(at).toISOString().replace(/\.\d+/, ''))}`;
+
+/** Whether the bot itself wrote this under the given hidden key. Anyone else could copy the key. */
+export function isOwn(
+  forge: Forge,
+  key: string,
+  { user, body }: { user?: z.infer<typeof User> | null; body: string },
+): boolean {
+  return sameName(user?.login ?? '', forge.account.forgejo_user) && body.startsWith(marker(key));
+}
+
+export function getIssue(forge: Forge, repo: string, number: number): Promise<Issue> {
+  return forge.get(issuePath(repo, number), Issue);
+}
+
+/** Without a page number the forge returns all of it. */
+export function getTimeline(forge: Forge, repo: string, number: number): Promise<TimelineEntry[]> {
+  return forge.get(`${issuePath(repo, number)}/timeline`, listOf(TimelineEntry));
+}
+
+export function listComments(forge: Forge, repo: string, number: number): Promise<Comment[]> {
+  return forge.get(`${issuePath(repo, number)}/comments`, listOf(Comment));
+}
+
+export function createComment(forge: Forge, repo: string, number: number, body: string): Promise<Comment> {
+  return forge.call('POST', `${issuePath(repo, number)}/comments`, Comment, { body });
+}
+
+export async function editComment(forge: Forge, repo: string, id: number, body: string): Promise<void> {
+  await forge.call('PATCH', commentPath(repo, id), Ignored, { body });
+}
+
+export async function deleteComment(forge: Forge, repo: string, id: number): Promise<void> {
+  await forge.call('DELETE', commentPath(repo, id), Ignored);
+}
+
+export async function react(
+  forge: Forge,
+  repo: string,
+  to: { number: number; comment_id: number | null },
+  content: string,
+): Promise<void> {
+  const path = to.comment_id ? commentPath(repo, to.comment_id) : issuePath(repo, to.number);
+  await forge.call('POST', `${path}/reactions`, Ignored, { content });
+}
+
+/** Issues and pull requests in every repository that the bot can see. */
+export function searchChangedIssues(forge: Forge, after: number): Promise<Issue[]> {
+  return forge.getAll(`/repos/issues/search?state=all&${since(after)}`, listOf(Issue));
+}
+
+export function listOwnIssues(forge: Forge, repo: string, after: number): Promise<Issue[]> {
+  const author = encodeURIComponent(forge.account.forgejo_user);
+  return forge.getAll(
+    `${repoPath(repo)}/issues?state=all&type=issues&created_by=${author}&${since(after)}`,
+    listOf(Issue),
+  );
+}
+
+export function createIssue(forge: Forge, repo: string, issue: { title: string; body: string }): Promise<Issue> {
+  return forge.call('POST', `${repoPath(repo)}/issues`, Issue, issue);
+}
+
+export async function setAssignees(forge: Forge, repo: string, number: number, assignees: string[]): Promise<void> {
+  await forge.call('PATCH', issuePath(repo, number), Ignored, { assignees });
+}
+
+/** A repository with dependencies switched off answers 404. */
+export async function listDependencies(forge: Forge, repo: string, number: number): Promise<Issue[]> {
+  return (
+    (await forge.get(`${issuePath(repo, number)}/dependencies?limit=50`, listOf(Issue)).catch(unless(403, 404))) ?? []
+  );
+}
+
+export async function addDependency(forge: Forge, repo: string, number: number, on: number): Promise<void> {
+  const [owner, name] = repo.split('/');
+  await forge.call('POST', `${issuePath(repo, number)}/dependencies`, Ignored, { owner, repo: name, index: on });
+}

@@ -1,0 +1,124 @@
+import { z } from 'zod';
+
+// Only the fields that Forgehand reads, and only those that Forgejo and Gitea share.
+
+const time = z.string().transform((text) => Date.parse(text));
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? '');
+
+/** The forge writes an empty list as null. */
+export const listOf = <Item>(item: z.ZodType<Item>) =>
+  z
+    .array(item)
+    .nullish()
+    .transform((list) => list ?? []);
+
+export const Ignored = z.unknown();
+
+export const User = z.object({ login: z.string() });
+const Label = z.object({ name: z.string() });
+
+export const Repo = z.object({
+  id: z.number(),
+  full_name: z.string(),
+  default_branch: text,
+  empty: z.boolean(),
+  archived: z.boolean(),
+  private: z.boolean(),
+});
+export type Repo = z.infer<typeof Repo>;
+
+export const Issue = z.object({
+  number: z.number(),
+  title: z.string(),
+  body: text,
+  state: z.enum(['open', 'closed']),
+  html_url: z.string(),
+  user: User.nullish(),
+  labels: listOf(Label),
+  assignees: listOf(User),
+  pull_request: z.object({ merged: z.boolean().nullish() }).nullish(),
+  repository: z.object({ id: z.number(), full_name: z.string() }),
+  created_at: time,
+  updated_at: time,
+});
+export type Issue = z.infer<typeof Issue>;
+
+export const Comment = z.object({
+  id: z.number(),
+  body: text,
+  user: User.nullish(),
+  created_at: time,
+  updated_at: time,
+});
+export type Comment = z.infer<typeof Comment>;
+
+export const TimelineEntry = Comment.extend({
+  type: z.string(),
+  assignee: User.nullish(),
+  removed_assignee: z.boolean().nullish(),
+  label: Label.nullish(),
+  review_id: z.number().nullish(),
+});
+export type TimelineEntry = z.infer<typeof TimelineEntry>;
+
+const Branch = z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() });
+
+export const Pull = z.object({
+  number: z.number(),
+  title: z.string(),
+  body: text,
+  state: z.enum(['open', 'closed']),
+  merged: z.boolean(),
+  html_url: z.string(),
+  user: User.nullish(),
+  head: Branch,
+  base: Branch,
+});
+export type Pull = z.infer<typeof Pull>;
+
+export const Review = z.object({
+  id: z.number(),
+  state: text,
+  body: text,
+  user: User.nullish(),
+  commit_id: text,
+  comments_count: z.number(),
+  html_url: text,
+});
+export type Review = z.infer<typeof Review>;
+
+export const ReviewComment = Comment.extend({ path: z.string(), position: z.number(), original_position: z.number() });
+export type ReviewComment = z.infer<typeof ReviewComment>;
+
+export const CommitStatus = z.object({ context: text, status: text, description: text, target_url: text });
+export type CommitStatus = z.infer<typeof CommitStatus>;
+
+const SentIssue = z.object({ number: z.number(), title: text, body: text, updated_at: time.nullish() });
+const SentRepo = z.object({ id: z.number(), full_name: z.string() });
+
+/** A webhook's body. It only says where to look, and what a text was before an edit. */
+export const Payload = z.object({
+  action: z.string().nullish(),
+  repository: SentRepo.nullish(),
+  sender: User.nullish(),
+  issue: SentIssue.nullish(),
+  pull_request: SentIssue.nullish(),
+  comment: z.object({ id: z.number(), body: text }).nullish(),
+  /** A commit status. */
+  sha: z.string().nullish(),
+  /** A run of Forgejo Actions, whose events have no top-level repository. */
+  run: z
+    .object({
+      repository: SentRepo,
+      commit_sha: z.string(),
+      status: text,
+      html_url: text,
+      workflow_id: text,
+      title: text,
+    })
+    .nullish(),
+});
+export type Payload = z.infer<typeof Payload>;

@@ -1,0 +1,63 @@
+import { type Forge, repoPath, unless } from './client.ts';
+import { Ignored, listOf, Pull, Review, ReviewComment } from './models.ts';
+
+const pullPath = (repo: string, number: number) => `${repoPath(repo)}/pulls/${number}`;
+
+export interface PullDraft {
+  head: string;
+  base: string;
+  title: string;
+  body: string;
+}
+
+export interface ReviewDraft {
+  /** Spelt exactly so: the forge takes any other word and leaves the review pending. */
+  event: 'APPROVED' | 'REQUEST_CHANGES' | 'COMMENT';
+  body: string;
+  commit_id: string;
+  comments: { path: string; new_position: number; body: string }[];
+}
+
+export function getPull(forge: Forge, repo: string, number: number): Promise<Pull> {
+  return forge.get(pullPath(repo, number), Pull);
+}
+
+/** The forge's own look-up by branch may give a closed one instead. */
+export async function findOpenPull(forge: Forge, repo: string, branch: string): Promise<Pull | undefined> {
+  const open = await forge.getAll(`${repoPath(repo)}/pulls?state=open`, listOf(Pull));
+  return open.find(({ head, base }) => head.ref === branch && head.repo_id === base.repo_id);
+}
+
+/** Null when an open pull request for these branches already exists. */
+export function createPull(forge: Forge, repo: string, draft: PullDraft): Promise<Pull | null> {
+  return forge.call('POST', `${repoPath(repo)}/pulls`, Pull, draft).catch(unless(409));
+}
+
+export function editPull(forge: Forge, repo: string, number: number, changes: Partial<PullDraft>): Promise<Pull> {
+  return forge.call('PATCH', pullPath(repo, number), Pull, changes);
+}
+
+export async function requestReview(forge: Forge, repo: string, number: number, reviewer: string): Promise<void> {
+  await forge.call('POST', `${pullPath(repo, number)}/requested_reviewers`, Ignored, { reviewers: [reviewer] });
+}
+
+export function listReviews(forge: Forge, repo: string, number: number): Promise<Review[]> {
+  return forge.getAll(`${pullPath(repo, number)}/reviews`, listOf(Review));
+}
+
+export function listReviewComments(
+  forge: Forge,
+  repo: string,
+  number: number,
+  reviewId: number,
+): Promise<ReviewComment[]> {
+  return forge.get(`${pullPath(repo, number)}/reviews/${reviewId}/comments`, listOf(ReviewComment));
+}
+
+export function createReview(forge: Forge, repo: string, number: number, draft: ReviewDraft): Promise<Review> {
+  return forge.call('POST', `${pullPath(repo, number)}/reviews`, Review, draft);
+}
+
+export async function deleteReview(forge: Forge, repo: string, number: number, reviewId: number): Promise<void> {
+  await forge.call('DELETE', `${pullPath(repo, number)}/reviews/${reviewId}`, Ignored);
+}

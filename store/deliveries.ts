@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { ConflictError, InputError, NotFoundError } from '../core/errors.ts';
+import { appendEvent } from './events.ts';
+import { type Page, startsWith, where } from './filter.ts';
+import type { Store } from './store.ts';
+
+export const DELIVERY_STATUSES = ['pending', 'done', 'failed'] as const;
+
+/** A webhook call, or the poll's word that an issue has changed (event `poll`). */
+export interface Delivery {
+  seq: number;
+  id: string;
+  event: string;
+  action: string | null;
+  repo_id: number | null;
+  repo: string | null;
+  number: number | null;
+  sender: string | null;
+  status: (typeof DELIVERY_STATUSES)[number];
+  /** What came of it, or why nothing did. */
+  outcome: string | null;
+  tries: number;
+  retry_at: number;
+  received_at: number;
+}
+
+export type NewDelivery = Pick<Delivery, 'event' | 'action' | 'repo_id' | 'repo' | 'number' | 'sender'> & {
+  body: string;
+};
+
+export interface DeliveryFilter extends Page {
+  status?: Delivery['status'];
+  repo?: string;
+  number?: number;
+  /** Text to find in the event, `owner/repo#7`, the sender or the outcome. */
+  search?: string;
+}
+
+const COLUMNS = 'seq, id, event, action, repo_id, repo, number, sender, status, outcome, tries, retry_at, received_at';
+
+export function addDelivery(store: Store, delivery: NewDelivery): string {
+  const id = randomUUID();
+  store.insert('delivery', { ...delivery, id, received_at: store.now() });
+  store.announce('delivery');
+  return id;
+}
+
+/** Newest first. */
+export function listDeliveries(store: Store, filter: DeliveryFilter = {}): Delivery[] {
+  const [conditions, values] = where({
+    'status = ?': filter.status,
+    'repo = ? COLLATE NOCASE': filter.repo,
+    'number = ?': filter.number,
+    "instr(lower(concat_ws(' ', event, action, repo || '#' || coalesce(number, ''), sender, outcome)), lower(?))":
+      filter.search,
+    'seq < ?': filter.before,
+  });
+  return store.all(
+    `SELECT ${COLUMNS} FROM delivery ${conditions} ORDER BY seq DESC LIMIT ?`,
+    ...values,
+    filter.limit ?? 100,
+  );
+}
+
+export function dueDeliveries(store: Store, limit: number): Delivery[] {
+  return store.all(
+    `SELECT ${COLUMNS} FROM delivery WHERE status = 'pending' AND retry_at <= ? ORDER BY seq LIMIT ?`,
+    store.now(),
+    limit,
+  );
+}
+
+export function deliveryBody(store: Store, id: string): string {
+  return store.get<{ body: string }>('SELECT body FROM delivery WHERE id = ?', id)?.body ?? '{}';
+}
+
+/** What one person's webhooks said about an issue, oldest first: the only record of its text before an edit. */
+export function bodiesSentBy(store: Store, repoId: number, number: number, sender: string): string[] {
+  const sql = 'SELECT body FROM delivery WHERE repo_id = ? AND number = ? AND sender = ? COLLATE NOCASE ORDER BY seq';
+  return store.all<{ body: string }>(sql, repoId, number, sender).map(({ body }) => body);
+}
+
+export function oldestPendingAt(store: Store): number | undefined {
+  return store.get<Delivery>("SELECT received_at FROM delivery WHERE status = 'pending' ORDER BY seq LIMIT 1")
+    ?.received_at;
+}
+
+export function retryDelivery(store: Store, idPrefix: string, actor: string): Delivery {
+  return store.transaction(() => {
+    const [delivery, another] = store.all<Delivery>(
+      `SELECT ${COLUMNS} FROM delivery WHERE id GLOB ? LIMIT 2`,
+      startsWith(idPrefix.toLowerCase() || '-'),
+    );
+    if (!delivery) throw new NotFoundError(`There is no delivery ${idPrefix}. See \`forgehand delivery list\`.`);
+    if (another) throw new InputError(`Several deliveries start with ${idPrefix}. Give more of the id.`);
+    if (delivery.status === 'pending' && delivery.tries === 0)
+      throw new ConflictError(`Delivery ${delivery.id} is still waiting for the relay.`);
+    const again = { status: 'pending', tries: 0, retry_at: 0 } as const;
+    store.update('delivery', delivery.id, again);
+    appendEvent(store, { type: 'delivery.retried', actor, data: { delivery_id: delivery.id } });
+    store.announce('delivery');
+    return { ...delivery, ...again };
+  });
+}
