@@ -46,3 +46,15 @@ export function fields(values: Record<string, Cell>): string {
     .map(([name, value]) => paint('bold', name.padEnd(width)) + indented(value))
     .join('\n');
 }
+
+export const shortId = (id: string): string => id.slice(0, 8);
+
+/** In this machine's time zone, to the second. */
+export function localTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+/** For remarks that are not the command's result, so that pipes do not get them. */
+export function remark(text: string): void {
+  console.error(printable(text));
+}

@@ -22,3 +22,15 @@ export function periodStart(period: Period, now: number, dateOf: (at: number) =>
   }
   return inside * QUARTER_HOUR_MS;
 }
+
+/** When a date (YYYY-MM-DD) begins in the zone of `dateOf`. */
+export function dayStart(date: string, dateOf: (at: number) => string): number {
+  // No zone is more than 14 hours ahead of UTC.
+  let at = Date.parse(date) - 14 * HOUR_MS;
+  while (dateOf(at) < date) at += QUARTER_HOUR_MS;
+  return at;
+}
+
+export function addDays(date: string, days: number): string {
+  return new Date(Date.parse(date) + days * DAY_MS).toISOString().slice(0, 10);
+}

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { NotFoundError } from '../core/errors.ts';
 import { SYSTEM } from '../core/event.ts';
+import { suggestName } from '../core/names.ts';
 import { appendEvent } from './events.ts';
 import type { Store } from './store.ts';
 
@@ -39,4 +41,13 @@ export function refreshEmployee(store: Store, agent: string, joinsCompanyId?: st
     store.update('employee', id, { status: due });
     appendEvent(store, { type: 'employee.status', actor: SYSTEM, company_id, data: { agent, from: status, to: due } });
   }
+}
+
+/** For a filter: a misspelt name must not look like a company that did nothing. */
+export function companyFilter(store: Store, name: string | undefined): string | undefined {
+  if (name === undefined) return undefined;
+  const known = store.get<{ id: string }>('SELECT id FROM company WHERE name = ? OR id = ?', name, name);
+  if (known) return known.id;
+  const names = store.all<{ name: string }>('SELECT name FROM company').map((company) => company.name);
+  throw new NotFoundError(`There is no company "${name}". ${suggestName(name, names)}`);
 }

@@ -5,9 +5,10 @@ import ledger from './migrations/002-ledger.ts';
 import mail from './migrations/003-mail.ts';
 import skills from './migrations/004-skills.ts';
 import tokens from './migrations/005-tokens.ts';
+import reports from './migrations/006-reports.ts';
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS = [agents, ledger, mail, skills, tokens];
+const MIGRATIONS = [agents, ledger, mail, skills, tokens, reports];
 
 export function migrate(db: Database): void {
   const version = () => Number(db.pragma('user_version', { simple: true }));

@@ -1,0 +1,49 @@
+import { revealHidden } from '../../core/describe-event.ts';
+import { describeCall } from '../../core/notices.ts';
+import { formatCount, formatDuration, formatUsd, oneLine, paragraphs } from '../../core/text.ts';
+import type { WorkItemDetail } from '../../store/work-detail.ts';
+import type { WorkItemListing } from '../../store/work-list.ts';
+import { fields, localTime, shortId, table } from '../output.ts';
+
+export const statusOf = ({ status, queue_place }: WorkItemListing): string =>
+  status === 'queued' && queue_place ? `queued (${queue_place})` : status;
+
+export function workTable(items: WorkItemListing[], whenEmpty: string): string {
+  return table(
+    ['ID', 'WORKFLOW', 'STATUS', 'AGENT', 'ITER', 'TOKENS', 'TIME', 'COST', 'TITLE'],
+    items.map((item) => [
+      shortId(item.id),
+      item.workflow_id.replace(/(:ask-.{8}).*/, '$1…'),
+      statusOf(item),
+      item.agent,
+      `${item.used.iterations}/${item.budget.max_iterations}`,
+      formatCount(item.used.tokens),
+      formatDuration(item.used.wall_seconds),
+      formatUsd(item.used.cost_usd),
+      oneLine(item.title, 50),
+    ]),
+    whenEmpty,
+  );
+}
+
+export function describeWork(item: WorkItemDetail): string {
+  const { used, budget, approval } = item;
+  const calls = approval?.calls.map(describeCall).join('\n');
+  return fields({
+    id: item.id,
+    workflow: item.workflow_id,
+    title: item.title,
+    status: statusOf(item),
+    ...(item.reason && { reason: item.reason }),
+    agent: item.agent,
+    'asked by': item.requester,
+    started: localTime(item.created_at),
+    iterations: `${used.iterations} of ${budget.max_iterations}`,
+    tokens: `${formatCount(used.tokens)} of ${formatCount(budget.max_tokens)}`,
+    time: `${formatDuration(used.wall_seconds)} of ${formatDuration(budget.max_wall_seconds)}`,
+    cost: `${formatUsd(used.cost_usd)} of ${formatUsd(budget.max_cost_usd)}`,
+    'pull request': item.pull_request,
+    ...(approval && { approval: `${shortId(approval.id)}: ${revealHidden(calls ?? '')}` }),
+    ...(item.summary && { report: paragraphs(item.summary, item.details) }),
+  });
+}
