@@ -5,10 +5,13 @@ import { appendEvent } from '../store/events.ts';
 import { tellRequester } from '../store/posts.ts';
 import { closeSession, getSession } from '../store/sessions.ts';
 import { endItem } from '../store/settle.ts';
+import { nextUnread } from '../store/triggers.ts';
 import { currentItem } from '../store/work-items.ts';
 import type { Home } from './home.ts';
 
 export function expire({ store, config }: Home, sessionId: string, what: 'approval' | 'session'): void {
+  // An answer that was stored in time counts, though its signal is still on the way.
+  if (nextUnread(store, sessionId)) return;
   const session = getSession(store, sessionId);
   const item = currentItem(store, session);
   if (what === 'approval') {

@@ -1,11 +1,14 @@
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import { LASTING_FAILURE } from '../core/activities.ts';
-import { LastingError, messageOf, NotFoundError, OutageError } from '../core/errors.ts';
+import { codeOf, LastingError, messageOf, NotFoundError, OutageError, StaleLeaseError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';
 import { clip, type Redact } from '../core/text.ts';
 
 /** A fault of no known kind gets this many tries before it counts as lasting. */
 const TRIES_WHEN_UNKNOWN = 5;
+
+/** A full disk or a busy database is nobody's work item's fault, and fails none. */
+const PASSING_CODES = /^(ENOSPC|SQLITE_FULL|SQLITE_BUSY)/;
 
 export interface RetryContext {
   ledger: Pick<Ledger, 'reportTrouble'>;
@@ -29,6 +32,8 @@ export function withRetries<Activities extends object>(activities: Activities, c
       await ledger.reportTrouble({ name: trouble, reason: message, work_item_id: id }).catch(() => {});
       return ApplicationFailure.create({ message, type: 'OutageError', nextRetryDelay: error.retryAfterMs });
     }
+    if (error instanceof StaleLeaseError || PASSING_CODES.test(codeOf(error) ?? ''))
+      return ApplicationFailure.create({ message });
     const tries = (unknownFaults.get(name + id) ?? 0) + 1;
     unknownFaults.set(name + id, tries);
     // Work on the database alone has nowhere to report a failure, so it goes on trying.

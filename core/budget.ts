@@ -58,6 +58,12 @@ export function trippedCap(meter: Meter, startsIteration: boolean): Cap | null {
   return caps(meter).find(({ cap, limit, used }) => used >= limit && (startsIteration || cap !== 'iterations')) ?? null;
 }
 
+/** True when the limit that tripped has been raised since, far enough for the work to go on. */
+export function isLifted(meter: Meter, { cap, limit }: Cap): boolean {
+  const current = caps(meter).filter((other) => other.cap === cap);
+  return current.every((other) => other.limit !== limit && other.used < other.limit);
+}
+
 export function nearCaps(meter: Meter): Cap[] {
   return caps(meter).filter(({ limit, used }) => used >= limit * WARN_AT);
 }

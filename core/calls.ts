@@ -25,7 +25,8 @@ export function callTo(tool: string, input: unknown = {}): Call {
 
 /** Ports other than 80 and 443 are part of the name: allowing one service must not open its neighbours. */
 export function networkCall(host: string, port: number): Call {
-  const name = host.includes(':') ? `[${host}]` : host.toLowerCase().replace(/\.$/, '');
+  const bare = host.toLowerCase().replace(/^\[|[\].]$/g, '');
+  const name = bare.includes(':') ? `[${bare}]` : bare;
   return callTo(`net:${name}${port === 80 || port === 443 ? '' : `:${port}`}`);
 }
 

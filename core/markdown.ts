@@ -1,4 +1,5 @@
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import { clip } from './text.ts';
 
 interface Node {
   type: string;
@@ -8,8 +9,22 @@ interface Node {
 
 /** Parsing is quadratic on some inputs, so only this much of a text is read for mentions and commands. */
 export const MAX_MARKDOWN_CHARS = 32_000;
+export const MAX_MARKDOWN_LINES = 2000;
 
 const INVISIBLE = '\u200b';
+
+/** Headings, emphasis and links hide nothing, and pairing their marks is what takes longest. */
+const NO_PAIRING = {
+  extensions: [
+    { disable: { null: ['setextUnderline', 'attention', 'labelStartImage', 'labelStartLink', 'labelEnd'] } },
+  ],
+};
+
+/** The ninth quote or list mark that opens one line. */
+const TOO_DEEP = /(?<![^\r\n])((?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]))){8}[ \t]*)[-+*>\d]/g;
+
+/** Parses a copy of the same length in which nesting is bounded. */
+const parse = (text: string): Node => fromMarkdown(text.replace(TOO_DEEP, '$1x'), NO_PAIRING);
 
 /** Rewrites the parts of `text` inside and outside the nodes of the given types. */
 function mapSpans(
@@ -18,7 +33,7 @@ function mapSpans(
   inside: (span: string) => string,
   outside: (span: string) => string,
 ): string {
-  const pending: Node[] = [fromMarkdown(text)];
+  const pending: Node[] = [parse(text)];
   let result = '';
   let done = 0;
   for (let node = pending.pop(); node; node = pending.pop()) {
@@ -35,12 +50,19 @@ function mapSpans(
 }
 
 const same = (span: string) => span;
-const readable = (text: string) => text.slice(0, MAX_MARKDOWN_CHARS).replace(/^\ufeff/, '');
+
+function readable(text: string): string {
+  const start = clip(text.replace(/^\ufeff+/, ''), MAX_MARKDOWN_CHARS);
+  const end = [...start.matchAll(/\r\n?|\n/g)][MAX_MARKDOWN_LINES - 1];
+  return end ? `${start.slice(0, end.index)}…` : start;
+}
 
 /** What the author says in their own voice: without code, quotes and HTML. */
 export function ownWords(markdown: string): string {
-  const hidden = ['code', 'inlineCode', 'blockquote', 'html', 'definition', 'image'];
-  const withoutHtmlCode = readable(markdown).replace(/<(code|pre|blockquote)>[\s\S]*?<\/\1>/gi, '`…`');
+  const hidden = ['code', 'inlineCode', 'blockquote', 'html', 'definition'];
+  const withoutHtmlCode = readable(markdown)
+    .replace(/<(code|pre|blockquote)>[\s\S]*?<\/\1>/gi, '`…`')
+    .replace(/!\[[^[\]`\n]*\](?=\()/g, '\ufffc');
   return mapSpans(withoutHtmlCode, hidden, () => '\ufffc', same);
 }
 
@@ -48,20 +70,38 @@ export function ownWords(markdown: string): string {
 export function mentions(markdown: string): string[] {
   if (!markdown.includes('@')) return [];
   const found = ownWords(markdown).matchAll(
-    /(?<![\p{L}\p{N}/@.+=\\-]|[\p{L}\p{N}]_)@([\p{L}\p{N}][\p{L}\p{N}_.-]*)(?![\p{L}\p{N}_.-]|[@/][\p{L}\p{N}])/gu,
+    /(?<![\p{L}\p{N}/@.+=\\-]|[\p{L}\p{N}]_)@([\p{L}\p{N}][\p{L}\p{N}_.-]{0,99})(?![\p{L}\p{N}_.-]|[@/][\p{L}\p{N}])/gu,
   );
   return [...new Set([...found].map(([, name = '']) => name.replace(/[._]+$/, '').toLowerCase()))];
 }
 
+const CLOSING_WORD =
+  /\b(clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)(?=[*_]{0,3}:?[*_]{0,3}\s+\S{0,500}(?:[#!]|\/(?:issues|pulls)\/)\d)/gi;
+
+/** A fence left open would turn the text after it inside out. */
+function withClosedFence(text: string): string {
+  const last = parse(`${text}\n\nend`).children?.at(-1);
+  const opening = last?.type === 'code' && /^(`{3,}|~{3,})/.exec(text.slice(last.position?.start.offset));
+  return opening ? `${text}\n${opening[0]}` : text;
+}
+
 /** Makes an agent's text safe to post: it notifies nobody, is no command, hides nothing and closes no issue. */
 export function inert(markdown: string): string {
-  return mapSpans(readable(markdown), ['code', 'inlineCode'], same, (span) =>
-    span
-      .replace(/@(?=[\p{L}\p{N}])/gu, `@${INVISIBLE}`)
-      .replace(/^(\s*)\/(?=\w)/gm, `$1${INVISIBLE}/`)
-      .replaceAll('<!--', '&lt;!--')
-      .replace(/\b(clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)(?=:?\s+\S*[#!]\d)/gi, `$1${INVISIBLE}`),
-  );
+  const outsideCode = (text: string, rewrite: (span: string) => string) =>
+    mapSpans(text, ['code', 'inlineCode'], same, rewrite);
+  let text = readable(markdown);
+  // A pass of its own, since opening up a comment changes what is code.
+  if (text.includes('<!--')) text = outsideCode(text, (span) => span.replaceAll('<!--', '&lt;!--'));
+  if (/```|~~~/.test(text)) text = withClosedFence(text);
+  return outsideCode(
+    text,
+    (span) =>
+      span
+        .replace(/@(?=[\p{L}\p{N}])/gu, `@${INVISIBLE}`)
+        .replace(/^([ \t]*)\/(?=\w)/gm, `$1${INVISIBLE}/`)
+        .replaceAll('<!--', '&lt;!--'),
+    // In code too: the forge's idea of code may differ, and a closed issue is real harm.
+  ).replace(CLOSING_WORD, `$1${INVISIBLE}`);
 }
 
 /** A code block that `text` cannot break out of. */

@@ -20,7 +20,9 @@ const AMOUNT_HELP = 'Amounts look like `tokens=50k`, `iterations=5`, `time=30m` 
 export function parseAmounts(text: string): Partial<Budget> | undefined {
   const words = text
     .toLowerCase()
-    .replace(/\s*=\s*/g, '=')
+    .replace(/[\s`]+/g, ' ')
+    .replace(/ ?= ?/g, '=')
+    .replace(/[.!] ?$/, '')
     .split(/,?\s+|,(?=[a-z])/)
     .filter(Boolean);
   if (words.length === 0) return undefined;
@@ -32,7 +34,7 @@ export function parseAmounts(text: string): Partial<Budget> | undefined {
     const amount = BudgetAmounts.safeParse({
       [key ?? name]: Number((Number(digits.replaceAll(',', '')) * (factor ?? Number.NaN)).toFixed(6)),
     });
-    if (!amount.success) throw new InputError(`Cannot use the amount "${clip(word, 40)}". ${AMOUNT_HELP}`);
+    if (!key || !amount.success) throw new InputError(`Cannot use the amount "${clip(word, 40)}". ${AMOUNT_HELP}`);
     return amount.data;
   });
   return Object.assign({}, ...amounts);
@@ -49,6 +51,8 @@ function orInvalid(parse: () => Command): Command {
 const COMMAND_LINE =
   /^[ \t]*(?:@[\w.-]+[,:]?[ \t]+)*\/(pause|resume|cancel|retry|extend|approve|deny)(?=[.!]?(?:\s|$))[.!]?(.*)$/im;
 
+const APPROVAL_ID = /^`?([\da-f]{8}(?:-[\da-f-]{27})?)`?(?=\s|[.,:]|$)[.,:]?/i;
+
 /** The first command that starts a line of a comment, outside code and quotes. */
 export function parseCommentCommand(markdown: string): Command | null {
   if (!markdown.includes('/')) return null;
@@ -64,11 +68,15 @@ export function parseCommentCommand(markdown: string): Command | null {
     case 'retry':
       return { kind, reason };
     case 'extend':
-      return orInvalid(() => ({ kind, amounts: parseAmounts(words) }));
+      return orInvalid(() => ({ kind, amounts: parseAmounts(reason ?? '') }));
     case 'approve':
-      return /^always\b/i.test(words) ? { kind, always: true } : { kind, note: reason };
-    case 'deny':
-      return { kind, note: reason };
+    case 'deny': {
+      // A verdict that names its request must never be taken for one on another.
+      const [named = '', id] = APPROVAL_ID.exec(reason ?? '') ?? [];
+      const note = reason?.slice(named.length).trim() || undefined;
+      if (kind === 'deny' || !/^always\b/i.test(note ?? '')) return { kind, id, note };
+      return { kind, id: id ?? APPROVAL_ID.exec(note?.slice('always '.length) ?? '')?.[1], always: true };
+    }
     default:
       return null;
   }

@@ -66,7 +66,7 @@ export type Publication = { what: 'work' | 'draft' | 'review' | 'split' } | { wh
 export type Step = { publish: Publication } | { outcome: Outcome };
 
 /** Attempts in a row that may end in each way before the work item fails. */
-export const MAX_IN_A_ROW = { crashed: 3, lost: 5, outage: 100, approval: 50 } as const;
+export const MAX_IN_A_ROW = { crashed: 3, lost: 5, outage: 100, approval: 50, stopped: 100 } as const;
 const MAX_BACKOFF_MS = 300_000;
 
 export function backoffMs(failures: number): number {
@@ -99,7 +99,9 @@ export function nextStep(run: RunSummary, { earlier }: Pick<Attempt, 'earlier'>)
     case 'approval':
       if (inARow >= MAX_IN_A_ROW.approval) return gaveUp('The agent needed an approval.');
       return { outcome: { kind: 'approval', for: 'tool' } };
-    default:
+    case 'stopped':
+      return inARow >= MAX_IN_A_ROW.stopped ? gaveUp('The run was stopped before it ended.') : { outcome: run };
+    case 'failed':
       return { outcome: run };
   }
 }

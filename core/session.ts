@@ -31,6 +31,8 @@ export interface SessionInput {
   signals?: ReceivedSignal[];
   /** The history length at which the workflow continues as new. */
   max_history?: number;
+  /** How long a host's activity may be silent before its worker is taken for dead. */
+  heartbeat_ms?: number;
 }
 
 export function sessionKey(type: string, repo: string, number: number | string): string {

@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../config/config.ts';
 import { isNetworkCall } from '../core/calls.ts';
+import { literalLength } from '../core/glob.ts';
 import { describeCall } from '../core/notices.ts';
 import { HOUR_MS } from '../core/period.ts';
 import { applyPolicy, type HashedCall } from '../core/policy.ts';
+import { sameName } from '../core/session.ts';
 import { paragraphs } from '../core/text.ts';
 import { type Page, startsWith, where } from './filter.ts';
 import { addNote } from './messages.ts';
@@ -123,13 +125,11 @@ export function allowAlways(store: Store, item: WorkItemRow, approval: Approval,
   for (const call of approval.calls.filter(({ tool }) => tool !== OWN_ACTION)) {
     const subject = { company_id: item.company_id, agent: item.agent };
     const { rule: asking } = applyPolicy(listRules(store), subject, call);
-    const input_hash = call.environment === 'sandbox' ? call.hash : null;
+    // The hash also keeps a name such as `net:*` from becoming a wildcard, and wins a tie with a glob as literal.
+    const ties = asking && !sameName(asking.tool, call.tool) && literalLength(asking.tool) >= literalLength(call.tool);
+    const input_hash = call.environment === 'sandbox' || /[*?]/.test(call.tool) || ties ? call.hash : null;
     // A tie would go to the lower grant, so a rule that is already this narrow is raised instead.
-    if (
-      asking?.company_id &&
-      asking.tool.toLowerCase() === call.tool.toLowerCase() &&
-      asking.input_hash === input_hash
-    ) {
+    if (asking?.company_id && sameName(asking.tool, call.tool) && asking.input_hash === input_hash) {
       updateRule(store, asking.id, { max_authority: call.authority }, actor);
       continue;
     }

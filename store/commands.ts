@@ -10,7 +10,7 @@ import { hasEnded, isActive, reception } from '../core/work-item.ts';
 import { allowAlways, answerApproval, pendingApproval } from './approvals.ts';
 import { lastAttempt, nextTurn } from './attempts.ts';
 import { appendEvent } from './events.ts';
-import { addMessage } from './messages.ts';
+import { addMessage, forgetWarnings } from './messages.ts';
 import { postComment, postedCommentId, tellRequester, touchStatusComment } from './posts.ts';
 import { closeSession, getSession, type SessionRow } from './sessions.ts';
 import { applyStop } from './settle.ts';
@@ -65,8 +65,8 @@ export function handleTriggers(store: Store, config: Config, sessionId: string):
     store.update('trigger', id, { status: done ? 'handled' : 'ignored', outcome, work_item_id });
     const data = {
       trigger_id: id,
-      source,
       ...command,
+      source,
       ...('text' in command && { text: clip(command.text, 2000) }),
       outcome,
     };
@@ -202,6 +202,7 @@ function extend(
     const sql = 'UPDATE work_item SET family_extra_micros = family_extra_micros + ? WHERE id = ?';
     store.run(sql, toMicros(more.max_cost_usd ?? 0), item.root_work_item_id);
   }
+  forgetWarnings(store, session.id);
   touchStatusComment(store, item);
 
   const outcome = `The budget is now ${describeBudget(budget)}.`;
@@ -215,10 +216,23 @@ function extend(
   return done(outcome);
 }
 
+const TOO_EARLY =
+  'That came before the pending request was posted, so it does not cover it. Read the request and answer again.';
+
+/** Comments are ordered by their ids on the forge; anything else by the ledger's clock. */
+function cameBefore({ store, trigger }: Situation, postKey: string, askedAt: number): boolean {
+  const commentId = trigger.origin?.comment_id;
+  if (!commentId) return trigger.created_at < askedAt;
+  return (postedCommentId(store, postKey) ?? Number.POSITIVE_INFINITY) > commentId;
+}
+
 function decide(situation: Situation, verdict: Verdict): Handling {
   const { store, config, item, trigger } = situation;
-  const { actor, origin } = trigger;
+  const { actor } = trigger;
+  if (!personOf(actor) && !isOperator(actor)) return { done: false, outcome: 'Only a person can approve or deny.' };
   if (item?.status === 'waiting_input' && !verdict.id) {
+    if (cameBefore(situation, `question:${lastAttempt(store, item.id)?.id}`, item.updated_at))
+      return declined(TOO_EARLY);
     return receive(situation, {
       kind: 'reply',
       text: `${verdict.kind === 'approve' ? 'Approved.' : 'Denied.'} ${verdict.note ?? ''}`.trim(),
@@ -229,13 +243,8 @@ function decide(situation: Situation, verdict: Verdict): Handling {
   if (verdict.id && !approval.id.startsWith(verdict.id.toLowerCase())) {
     return declined(`"${clip(verdict.id, 40)}" is not the pending request, which is ${approval.id}.`);
   }
-  const cameFirst = origin?.comment_id
-    ? (postedCommentId(store, `approval:${approval.id}`) ?? Number.POSITIVE_INFINITY) > origin.comment_id
-    : !verdict.id && trigger.created_at < approval.created_at;
-  if (cameFirst)
-    return declined(
-      'That came before the pending request was posted, so it does not cover it. Read the request and answer again.',
-    );
+  if (!verdict.id && cameBefore(situation, `approval:${approval.id}`, approval.created_at)) return declined(TOO_EARLY);
+  if (trigger.created_at > approval.expires_at) return declined('That request has expired.');
 
   if (verdict.kind === 'deny') {
     answerApproval(store, item, approval, 'denied', actor, verdict.note);

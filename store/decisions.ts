@@ -127,20 +127,19 @@ export function decideCall(
 }
 
 export function askForRefusedHosts(store: Store, config: Config, { item, agent, attempt_id }: Caller): boolean {
+  const answered = listApprovals(store, { work_item_id: item.id })
+    .filter(({ status }) => status === 'approved' || status === 'denied' || status === 'expired')
+    .flatMap(({ calls }) => calls.map(({ tool }) => tool));
   const refused = store.all<{ tool: string }>(
-    "SELECT DISTINCT tool FROM tool_execution WHERE work_item_id = ? AND attempt_id = ? AND decision = 'ask' AND tool GLOB 'net:*' LIMIT ?",
+    `SELECT DISTINCT tool FROM tool_execution WHERE work_item_id = ? AND attempt_id = ? AND decision = 'ask' AND tool GLOB 'net:*'
+       AND tool NOT IN (SELECT value FROM json_each(?)) LIMIT ?`,
     item.id,
     attempt_id,
+    JSON.stringify(answered),
     MAX_HOSTS_PER_REQUEST,
   );
-  if (refused.length > 0)
-    requestApproval(
-      store,
-      config,
-      item,
-      refused.map(({ tool }) => hashed(callTo(tool))),
-      actorOf(agent),
-    );
+  const calls = refused.map(({ tool }) => hashed(callTo(tool)));
+  if (calls.length > 0) requestApproval(store, config, item, calls, actorOf(agent));
   return refused.length > 0;
 }
 

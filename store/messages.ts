@@ -32,6 +32,11 @@ export function markDelivered(store: Store, sessionId: string, tags: string[]): 
     store.run("UPDATE message SET state = 'delivered' WHERE session_id = ? AND tag = ?", sessionId, tag);
 }
 
+/** For unread warnings that may no longer be true. One that still is will be given again. */
+export function forgetWarnings(store: Store, sessionId: string): void {
+  store.run("DELETE FROM message WHERE session_id = ? AND state = 'waiting' AND key GLOB 'warning:*'", sessionId);
+}
+
 export function dropWaiting(store: Store, sessionId: string, kinds: Message['kind'][]): void {
   const sql =
     "UPDATE message SET state = 'dropped' WHERE session_id = ? AND state = 'waiting' AND kind IN (SELECT value FROM json_each(?))";

@@ -85,30 +85,42 @@ export function admitRequest(
 
 const USAGE_KINDS = ['input_tokens', 'cache_write_tokens', 'cache_read_tokens', 'output_tokens'] as const;
 
+const totalOf = (usage: Usage) => USAGE_KINDS.reduce((sum, kind) => sum + usage[kind], 0);
+
+/** Reports can come late or twice, so only the provider's final count may lower what was seen. */
+function merged(before: Usage & { state: string }, { usage, state }: UsageReport): Omit<UsageReport, 'tags'> {
+  if (state === 'complete' && totalOf(usage) > 0) return { usage, state };
+  const highest = { ...usage };
+  for (const kind of USAGE_KINDS) highest[kind] = Math.max(usage[kind], before[kind]);
+  return { usage: highest, state: state === 'streaming' && before.state === 'streaming' ? state : 'cut' };
+}
+
 /** A report replaces the one before it, so a repeat counts nothing twice. */
 export function recordUsage(
   store: Store,
   config: Config,
   { item, agent }: Caller,
   id: string,
-  { usage, state, tags }: UsageReport,
+  report: UsageReport,
 ): void {
   const sql = 'SELECT * FROM cost_entry WHERE id = ? AND work_item_id = ?';
   const before = store.get<Usage & { model: string; state: string; cost_micros: number | null }>(sql, id, item.id);
   if (!before || before.state === 'complete') return;
-  const total = USAGE_KINDS.reduce((sum, kind) => sum + usage[kind], 0);
-  if (total === 0 && state === 'complete') {
+  const { usage, state } = merged(before, report);
+  const total = totalOf(usage);
+  if (total === 0 && report.state === 'complete') {
     // The provider refused the request, and charged nothing.
     store.run('DELETE FROM cost_entry WHERE id = ?', id);
     return;
   }
+  if (state === before.state && total === totalOf(before)) return;
 
   const provider = PROVIDER_OF[agent.runner];
   const cost_micros = costMicros(config.prices, provider, before.model, usage);
   store.update('cost_entry', id, { ...usage, cost_micros, state });
   for (const kind of USAGE_KINDS) count(store, 'tokens', kind.replace('_tokens', ''), usage[kind] - before[kind]);
   count(store, 'cost_micros', before.model, (cost_micros ?? 0) - (before.cost_micros ?? 0));
-  if (state === 'streaming') return;
+  if (report.state === 'streaming') return;
 
   logItemEvent(
     store,
@@ -118,7 +130,7 @@ export function recordUsage(
     actorOf(agent),
   );
   if (state === 'cut') return;
-  markDelivered(store, item.session_id, tags);
+  markDelivered(store, item.session_id, report.tags);
   store.run('UPDATE session SET context_tokens = max(context_tokens, ?) WHERE id = ?', total, item.session_id);
   clearTrouble(store, `model:${provider}`);
 }

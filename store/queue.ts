@@ -1,10 +1,11 @@
-import type { Config } from '../config/config.ts';
+import { type Config, findType } from '../config/config.ts';
 import { PROVIDER_OF } from '../core/agent.ts';
 import { type Placement, planQueue } from '../core/queue.ts';
 import { listAgents, resolveAgent } from './agents.ts';
 import { concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
 import { listHosts } from './hosts.ts';
 import { abandonWorkspace, getSession } from './sessions.ts';
+import { SpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
 import { listTroubles, recordProbe, type Trouble } from './troubles.ts';
 import { describeItem, logItemEvent, setStatus, type WorkItemRow } from './work-items.ts';
@@ -33,13 +34,15 @@ function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; pl
     askerId,
   );
   if (queue.length === 0) return [];
+  // A held queue makes no model request, so nothing else would notice that the day or month has turned.
+  new SpendingLimits(store, config).enforce();
 
   const running = store.all<{ agent: string }>("SELECT agent FROM work_item WHERE status = 'running'");
   const pool = listAgents(store).map(({ name, type, match_labels }) => ({
     name,
-    type,
+    type: findType(config, type)?.name ?? type,
     match_labels: match_labels ?? [],
-    free: (config.types[type]?.runs_per_agent ?? 0) - running.filter(({ agent }) => agent === name).length,
+    free: (findType(config, type)?.runs_per_agent ?? 0) - running.filter(({ agent }) => agent === name).length,
   }));
 
   const holds = listTroubles(store).filter((trouble) => trouble.holds);
@@ -50,27 +53,31 @@ function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; pl
     .map(({ id, capacity, running }) => ({ id, free: capacity - running }));
   const forAll = generalHold(holds) ?? (hosts.length === 0 && live[0] ? fullDisk(live[0].id) : undefined);
 
-  const probed = new Set<Trouble>();
-  const holdFor = (type: string) => {
-    const model = holds.find(({ name }) => name === modelTrouble(config, type));
-    if (forAll || !model) return forAll?.reason ?? null;
-    // Only a real request shows whether a key or credit is back, so one work item goes ahead now and then.
-    if (probed.has(model) || (model.probe_at ?? 0) > now) return model.reason;
-    probed.add(model);
-    return null;
+  const modelHold = (type: string) => holds.find(({ name }) => name === modelTrouble(config, type));
+  const freeRuns = (config.max_concurrent_runs ?? Number.POSITIVE_INFINITY) - running.length;
+  const planWith = (mayProbe: (item: QueuedRow) => boolean) => {
+    const waiting = queue.map((item) => {
+      const hold = forAll ?? (mayProbe(item) ? undefined : modelHold(item.type));
+      return {
+        id: item.id,
+        type: item.type,
+        labels: JSON.parse(item.labels),
+        host: item.home,
+        hold: hold?.reason ?? null,
+      };
+    });
+    return planQueue(waiting, pool, hosts, freeRuns);
   };
 
-  const waiting = queue.map(({ id, type, labels, home }) => ({
-    id,
-    type,
-    labels: JSON.parse(labels),
-    host: home,
-    hold: holdFor(type),
-  }));
-  const freeRuns = (config.max_concurrent_runs ?? Number.POSITIVE_INFINITY) - running.length;
-  const placements = planQueue(waiting, pool, hosts, freeRuns);
+  // Only a real request shows whether a key or credit is back, so now and then the first that can start goes ahead.
+  const trial = planWith(({ type }) => (modelHold(type)?.probe_at ?? 0) <= now);
+  const probes = holds.map((hold) => queue.find(({ type }, at) => modelHold(type) === hold && trial[at]?.starts));
+  const placements = probes.some(Boolean) ? planWith((item) => probes.includes(item)) : trial;
   return queue.flatMap((item, at) => (placements[at] ? { item, placement: placements[at] } : []));
 }
+
+const lastSeen = (store: Store, hostId: string | null) =>
+  listHosts(store).find(({ id }) => id === hostId)?.seen_at ?? store.now();
 
 /** A workspace lives on one host, so an attempt begun on another is over. */
 function moveTo(store: Store, item: WorkItemRow, host: string): void {
@@ -83,7 +90,7 @@ function moveTo(store: Store, item: WorkItemRow, host: string): void {
   logItemEvent(store, item, 'session.moved', { from: session.host, to: host });
   const attempt = lastAttempt(store, item.id);
   if (attempt?.concluded_as !== null) return;
-  stopClock(store, attempt.id, listHosts(store).find(({ id }) => id === session.host)?.seen_at ?? store.now());
+  stopClock(store, attempt.id, lastSeen(store, session.host));
   store.update('attempt', attempt.id, { result: JSON.stringify({ kind: 'lost', reason: 'Its worker went away.' }) });
   concludeAttempt(store, attempt, 'moved');
 }
@@ -120,6 +127,7 @@ export function leaveDeadHost(store: Store, item: WorkItemRow): void {
   const hosts = listHosts(store).filter(({ alive }) => alive);
   if (item.status !== 'running' || item.stop || hosts.some(({ id }) => id === item.host)) return;
   if (hosts.some(({ draining }) => !draining)) {
+    stopClock(store, lastAttempt(store, item.id)?.id ?? '', lastSeen(store, item.host));
     setStatus(store, item, 'queued', { reason: 'Its worker went away.', columns: { epoch: item.epoch + 1 } });
   } else {
     describeItem(store, item, { reason: 'Waiting for its worker to return.' });

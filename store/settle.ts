@@ -1,5 +1,6 @@
 import type { Config } from '../config/config.ts';
 import { actorOf } from '../core/agent.ts';
+import { isLifted } from '../core/budget.ts';
 import { hashed } from '../core/calls.ts';
 import { SYSTEM } from '../core/event.ts';
 import * as notices from '../core/notices.ts';
@@ -7,14 +8,19 @@ import type { Outcome, RunResult } from '../core/run.ts';
 import { oneLine, paragraphs } from '../core/text.ts';
 import { hasEnded, isActive, type Status } from '../core/work-item.ts';
 import { closeApproval, OWN_ACTION, pendingApproval, requestApproval } from './approvals.ts';
-import { type AttemptRow, concludeAttempt, lastAttempt } from './attempts.ts';
+import { type AttemptRow, concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
 import { count } from './counters.ts';
-import { addNote, dropWaiting, listMessages } from './messages.ts';
+import { addNote, dropWaiting, forgetWarnings, listMessages } from './messages.ts';
 import { tellRequester } from './posts.ts';
 import type { Store } from './store.ts';
-import { getWorkItem, logItemEvent, type Stop, setStatus, type WorkItemRow } from './work-items.ts';
+import { getWorkItem, logItemEvent, meterOf, type Stop, setStatus, type WorkItemRow } from './work-items.ts';
 
 type Reported = Extract<RunResult, { kind: 'message' }>;
+
+function withdrawApproval(store: Store, item: WorkItemRow, actor = SYSTEM): void {
+  const approval = pendingApproval(store, item.id);
+  if (approval) closeApproval(store, item, approval, 'withdrawn', actor);
+}
 
 /** Ends a work item from outside its loop, leaving nothing pending. */
 export function endItem(
@@ -26,8 +32,7 @@ export function endItem(
 ): void {
   const attempt = lastAttempt(store, item.id);
   if (attempt?.concluded_as === null) concludeAttempt(store, attempt, status);
-  const approval = pendingApproval(store, item.id);
-  if (approval) closeApproval(store, item, approval, 'withdrawn', actor);
+  withdrawApproval(store, item, actor);
   dropWaiting(store, item.session_id, status === 'cancelled' ? ['request', 'feedback', 'note'] : ['note']);
   setStatus(store, item, status, { reason, actor });
 }
@@ -52,6 +57,8 @@ export function settle(store: Store, config: Config, itemId: string, attemptId: 
   const last = lastAttempt(store, itemId);
   const open = last?.concluded_as === null ? last : undefined;
   if (!isActive(item.status) || (attemptId !== null && open?.id !== attemptId)) return;
+  // No container runs from here on, even where the attempt stays open.
+  if (open) stopClock(store, open.id, store.now());
   // The answer came before the question was posted, so there is nothing to wait for.
   if (outcome.kind === 'approval' && outcome.for === 'publishing' && !pendingApproval(store, itemId)) return;
 
@@ -98,6 +105,8 @@ function applyOutcome(
       return;
     case 'completed':
       if (!outcome.told) tell(paragraphs(reported && notices.report(reported.message), outcome.note));
+      withdrawApproval(store, item);
+      forgetWarnings(store, item.session_id);
       dropWaiting(store, item.session_id, ['note']);
       if (!unread('request', 'feedback')) become('completed');
       return;
@@ -110,10 +119,11 @@ function applyOutcome(
       awaitApproval(store, config, item, outcome.for === 'agent' ? reported : undefined);
       return;
     case 'capped':
+      // An extension that came while the work was being pushed must not be asked for again.
+      if (isLifted(meterOf(store, item), outcome.cap)) return;
       count(store, 'caps', outcome.cap.cap);
       logItemEvent(store, item, 'run.capped', { ...outcome.cap });
       tell(notices.cappedNotice(outcome.cap, outcome.note));
-      dropStaleWarnings(store, item);
       become('capped', `Stopped at ${notices.describeCap(outcome.cap)}.`);
       return;
     case 'failed': {
@@ -124,6 +134,7 @@ function applyOutcome(
     }
     case 'refused':
       tell(notices.refusedNotice(outcome.reason ?? ''));
+      withdrawApproval(store, item);
       become('refused', outcome.reason);
       return;
     case 'stopped':
@@ -150,12 +161,4 @@ function awaitApproval(store: Store, config: Config, item: WorkItemRow, asked: R
   setStatus(store, item, 'waiting_approval', {
     reason: oneLine(approval.calls.map(notices.describeCall).join(', '), 500),
   });
-}
-
-/** After an extension they would no longer be true. */
-function dropStaleWarnings(store: Store, item: WorkItemRow): void {
-  store.run(
-    "UPDATE message SET state = 'dropped' WHERE session_id = ? AND state = 'waiting' AND key GLOB 'warning:*'",
-    item.session_id,
-  );
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Budget, FAMILY_COST_FACTOR, type Meter, toUsd } from '../core/budget.ts';
+import { type Budget, FAMILY_COST_FACTOR, type Meter, toMicros, toUsd } from '../core/budget.ts';
 import { NotFoundError } from '../core/errors.ts';
 import { SYSTEM } from '../core/event.ts';
 import type { Status } from '../core/work-item.ts';
@@ -166,7 +166,7 @@ export function meterOf(store: Store, item: WorkItemRow): Meter {
     },
     known_cost_usd,
     family: {
-      limit_usd: budgetOf(root).max_cost_usd * FAMILY_COST_FACTOR + toUsd(root.family_extra_micros),
+      limit_usd: toUsd(toMicros(budgetOf(root).max_cost_usd) * FAMILY_COST_FACTOR + root.family_extra_micros),
       used_usd: toUsd(family?.micros ?? 0),
     },
   };

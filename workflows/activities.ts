@@ -25,13 +25,13 @@ export const home = proxyLocalActivities<HomeActivities>({
   retry,
 });
 
-export function onHost(hostId: string): HostActivities {
+export function onHost(hostId: string, heartbeatMs = 8000): HostActivities {
   return proxyActivities<HostActivities>({
     taskQueue: hostTaskQueue(hostId),
     scheduleToStartTimeout: '20s',
     // The workflow's own timer holds the wall-clock cap; heartbeats tell a dead worker.
     startToCloseTimeout: '30d',
-    heartbeatTimeout: '8s',
+    heartbeatTimeout: heartbeatMs,
     // Otherwise the workflow would move on while the container still runs.
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: { ...retry, maximumInterval: '8s' },

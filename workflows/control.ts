@@ -27,6 +27,16 @@ const DEFAULT_MAX_HISTORY = 2000;
 /** Keeps one activity's input far below Temporal's payload limit. */
 const SIGNALS_PER_READ = 20;
 
+const isNested = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
+/** No signal takes nested input, and deep nesting would overflow the stack when it is written out again. */
+function problemWith(input: unknown): string | null {
+  if (input === UNREADABLE) return 'The input is not valid JSON.';
+  if (isNested(input) && Object.values(input).some(isNested)) return 'The input may not hold nested objects or lists.';
+  const length = JSON.stringify(input)?.length ?? 0;
+  return length > MAX_SIGNAL_CHARS ? `The input is longer than ${MAX_SIGNAL_CHARS} characters.` : null;
+}
+
 /** What the workflow knows: the ledger's last word on the session, and the signals that it has yet to pass on. */
 export class Control {
   readonly #input: SessionInput;
@@ -40,13 +50,11 @@ export class Control {
     this.#input = input;
     this.#signals = [...(input.signals ?? [])];
     // Handlers only enqueue: whatever they are sent, they cannot fail the workflow.
-    for (const name of ['trigger', ...OPERATOR_SIGNALS]) {
+    // The default one comes first, so that signals which came before the start keep their order.
+    setDefaultSignalHandler((name, input) => this.#receive(name, input));
+    for (const name of ['trigger', 'wake', ...OPERATOR_SIGNALS]) {
       setHandler(defineSignal<[unknown]>(name), (input) => this.#receive(name, input));
     }
-    setDefaultSignalHandler((name, input) => this.#receive(name, input));
-    setHandler(defineSignal('wake'), () => {
-      this.#woken = true;
-    });
     setHandler(defineQuery<WorkItemView | null>('status'), () => (this.item ? viewOf(this.item) : null));
   }
 
@@ -59,6 +67,10 @@ export class Control {
     return this.#state;
   }
 
+  get heartbeatMs(): number | undefined {
+    return this.#input.heartbeat_ms;
+  }
+
   get hasMail(): boolean {
     return this.#rung || this.#signals.length > 0 || (this.state.has_unread && !this.item?.stopping);
   }
@@ -66,6 +78,11 @@ export class Control {
   get historyIsLong(): boolean {
     const { historyLength, continueAsNewSuggested } = workflowInfo();
     return continueAsNewSuggested || historyLength > (this.#input.max_history ?? DEFAULT_MAX_HISTORY);
+  }
+
+  /** A flood of signals is read first, since it would not fit into the next run's input. */
+  get shouldContinueAsNew(): boolean {
+    return this.historyIsLong && this.#signals.length <= SIGNALS_PER_READ;
   }
 
   /** The input for the next run of this workflow, with the signals that this one has not passed on. */
@@ -77,6 +94,8 @@ export class Control {
     this.#rung = false;
     const signals = this.#signals.splice(0, SIGNALS_PER_READ);
     await this.update(() => home.readMessages(this.#input.session_id, signals));
+    // A pause and a resume read together leave the work item queued, but out of the line.
+    this.#woken = true;
   }
 
   refresh(): Promise<void> {
@@ -93,25 +112,30 @@ export class Control {
 
   /** A change to the ledger is always seen through, so that the workflow never acts on what it no longer says. */
   async update(change: () => Promise<SessionState>): Promise<void> {
+    const before = this.#state;
     const state = await CancellationScope.nonCancellable(change);
-    if (state.revision < (this.#state?.revision ?? 0)) return;
+    // Only answers that overlap are compared: a restored ledger has a lower revision, and is still the truth.
+    if (this.#state !== before && state.revision < this.state.revision) return;
     this.#state = state;
     this.#show(state);
   }
 
-  /** Waits until the queue says that it may be this work item's turn. */
-  async untilWoken(timeoutMs: number): Promise<void> {
-    await condition(() => this.#woken, timeoutMs);
+  /** Call it before asking for a slot, so that only a wake-up from then on counts. */
+  forgetWakeUps(): void {
     this.#woken = false;
   }
 
+  /** Waits until the queue or a message says that it may be this work item's turn. */
+  async untilWoken(timeoutMs: number): Promise<void> {
+    await condition(() => this.#woken, timeoutMs);
+  }
+
   #receive(name: string, input: unknown): void {
-    const problem =
-      input === UNREADABLE
-        ? 'The input is not valid JSON.'
-        : (JSON.stringify(input)?.length ?? 0) > MAX_SIGNAL_CHARS
-          ? `The input is longer than ${MAX_SIGNAL_CHARS} characters.`
-          : undefined;
+    if (name === 'wake') {
+      this.#woken = true;
+      return;
+    }
+    const problem = problemWith(input);
     this.#signals.push({ id: uuid4(), name: name.slice(0, 100), ...(problem ? { problem } : { input }) });
   }
 

@@ -11,7 +11,7 @@ export async function session(input: SessionInput): Promise<void> {
   for (;;) {
     const { item, closed } = control.state;
     if (item?.stopping) await control.settle(item, { kind: 'stopped' });
-    else if (control.historyIsLong) await continueAsNew<typeof session>(control.continuation);
+    else if (control.shouldContinueAsNew) await continueAsNew<typeof session>(control.continuation);
     else if (control.hasMail) await control.readMessages();
     else if (item && isActive(item.status)) await workWhileListening(control, item);
     else if (closed) return;
@@ -21,7 +21,12 @@ export async function session(input: SessionInput): Promise<void> {
 
 /** Messages are handled as they come. One that pauses or ends the work item cancels its work. */
 async function workWhileListening(control: Control, item: WorkItemState): Promise<void> {
-  const overtaken = () => control.item?.id !== item.id || control.item.stopping || !isActive(control.item.status);
+  const overtaken = () => {
+    const current = control.item;
+    if (current?.id !== item.id || current.stopping || !isActive(current.status)) return true;
+    // The gate is retried for as long as the forge is down, which must not fill the history.
+    return current.status === 'queued' && control.historyIsLong;
+  };
   const scope = new CancellationScope();
   let finished = false;
   const working = scope

@@ -1,6 +1,6 @@
 import { CancellationScope, isCancellation, sleep } from '@temporalio/workflow';
 import { trippedCap, wallMsLeft } from '../core/budget.ts';
-import { nextStep, type RunSummary } from '../core/run.ts';
+import { backoffMs, nextStep, type RunSummary } from '../core/run.ts';
 import type { WorkItemState } from '../core/work-item.ts';
 import { home, hostIsSilent, lastingReason, onHost } from './activities.ts';
 import type { Control } from './control.ts';
@@ -15,7 +15,8 @@ const METER_READING_MS = 15_000;
 export async function work(control: Control, item: WorkItemState): Promise<void> {
   try {
     if (item.status === 'queued') {
-      if (item.not_before > Date.now()) await sleep(item.not_before - Date.now());
+      control.forgetWakeUps();
+      if (item.not_before > Date.now()) return await control.untilWoken(item.not_before - Date.now());
       const gate = await home.checkSpawnGate(item.id);
       if (gate.kind === 'refused') return await control.settle(item, gate);
       if (gate.kind === 'allowed') await control.update(() => home.takeSlot(item.id));
@@ -35,7 +36,7 @@ export async function work(control: Control, item: WorkItemState): Promise<void>
 }
 
 async function iterate(control: Control, item: WorkItemState): Promise<void> {
-  const host = onHost(item.host ?? '');
+  const host = onHost(item.host ?? '', control.heartbeatMs);
   const cap = item.next === 'conclusion' ? null : trippedCap(item, item.next === 'iteration');
   if (cap) return control.settle(item, await host.publish(item.id, { what: 'capped', cap }));
 
@@ -57,9 +58,14 @@ async function withinWallClock(control: Control, run: () => Promise<RunSummary>)
   let timeIsUp = false;
   watching
     .run(async () => {
-      while (msLeft() > 0) {
-        await sleep(Math.min(msLeft(), METER_READING_MS));
+      const began = Date.now();
+      let standstills = 0;
+      for (let left = msLeft(); left > 0; left = msLeft()) {
+        // Readings thin out over a long run, and while the clock stands, so that they never fill the history.
+        const reading = Math.max(METER_READING_MS, Math.round((Date.now() - began) / 20));
+        await sleep(Math.max(Math.min(left, reading), standstills && backoffMs(standstills)));
         await control.refresh();
+        standstills = msLeft() === left ? standstills + 1 : 0;
       }
       timeIsUp = true;
       running.cancel();
