@@ -1,0 +1,84 @@
+import { describe, expect, it } from 'vitest';
+import { MESSAGE_TYPES, parseAgentMessage } from '../../core/agent-message.ts';
+import { backoffMs, MAX_IN_A_ROW, nextStep } from '../../core/run.ts';
+import { installation, says } from '../support/ledger.ts';
+
+const EFFECTS = [
+  ['task.accepted', undefined, 'running', null],
+  ['task.progress', undefined, 'running', null],
+  ['task.completed', 'work', 'completed', 'Said'],
+  ['task.failed', undefined, 'failed', 'I could not finish'],
+  ['task.blocked', undefined, 'waiting_input', 'I am blocked'],
+  ['clarification.requested', undefined, 'waiting_input', 'I have a question'],
+  ['approval.requested', undefined, 'waiting_approval', 'I need approval'],
+  ['plan.proposed', undefined, 'waiting_input', 'Here is my plan'],
+  ['delegation.requested', 'split', 'completed', 'Said'],
+  ['artifact.created', 'draft', 'running', null],
+  ['review.approved', 'review', 'completed', 'Said'],
+  ['review.changes_requested', 'review', 'completed', 'Said'],
+];
+
+describe('agent messages', () => {
+  it('are all in this table', () => expect(EFFECTS.map(([type]) => type)).toEqual(MESSAGE_TYPES));
+
+  it.each(EFFECTS)('%s publishes %s and leaves the work %s', async (type, publication, status, opening) => {
+    const site = installation();
+    const issue = await site.running();
+    const step = await issue.end(says(type));
+    expect([step.publish?.what, issue.status()]).toEqual([publication, status]);
+    expect(issue.comments()).toEqual(opening ? [expect.stringMatching(`^@alice ${opening}`)] : []);
+    expect(site.events('agent.message')).toMatchObject([{ actor: 'agent:claude-cli:type-model', data: { type } }]);
+
+    const before = site.events();
+    issue.settle(step.outcome ?? { kind: 'completed' }, issue.attempt.id);
+    expect(site.events(), 'a repeat changes nothing').toEqual(before);
+  });
+
+  it.each([
+    ['question', 'waiting_input', 'I have a question'],
+    ['approval', 'waiting_approval', 'I need approval'],
+    ['blocked', 'waiting_input', 'I am blocked'],
+  ])('a block that is triaged as %s leaves the work %s', async (kind, status, opening) => {
+    const issue = await installation().running();
+    await issue.end({ ...says('task.blocked'), triage: { kind, text: 'The gist.' } });
+    expect(issue.status()).toBe(status);
+    expect(issue.comments()).toEqual([expect.stringMatching(new RegExp(`^@alice ${opening}.*The gist`, 's'))]);
+  });
+
+  it.each([
+    [{ ...says('task.completed'), check: { command: 'npm test', passed: false, output: '1 failed' } }, '1 failed'],
+    [{ kind: 'no_message', reason: 'It said nothing.' }, 'valid agent message'],
+    [{ kind: 'crashed', reason: 'It ran out of memory.' }, 'out of memory'],
+  ])('starts the next iteration with a note after %j', async (result, note) => {
+    const issue = await installation().running();
+    await issue.end(result);
+    expect(issue.unread()).toEqual([expect.stringContaining(note)]);
+    await issue.run();
+    expect(issue.attempt).toMatchObject({ iteration: 2, number: 1 });
+  });
+
+  it.each(['lost', 'held', 'stopped'])('tries the same iteration again after a run that was %s', async (kind) => {
+    const issue = await installation().running();
+    await issue.end({ kind, reason: 'Why.' });
+    await issue.run();
+    expect(issue.attempt).toMatchObject({ iteration: 1, number: 2 });
+  });
+
+  it.each(Object.entries(MAX_IN_A_ROW))('fails the work when runs end as %s %i times in a row', (kind, most) => {
+    const after = (earlier) => nextStep({ kind, reason: 'Why.' }, { earlier }).outcome.kind;
+    const times = (count) => Array(count).fill(kind);
+    expect(after([...times(most - 2), 'message', ...times(most)])).not.toBe('failed');
+    expect(after(times(most - 1))).toBe('failed');
+  });
+
+  it('backs off for at most five minutes', () => {
+    expect([1, 2, 3, 10, 2000].map(backoffMs)).toEqual([1000, 2000, 4000, 300_000, 300_000]);
+  });
+
+  it('takes null for a missing field, and nothing for no message', () => {
+    const message = { type: 'task.progress', summary: 'Half.' };
+    expect(parseAgentMessage({ ...message, details: null }).data).toEqual(message);
+    for (const bad of [null, 'done', { ...message, type: 'task.done' }, { ...message, summary: '' }])
+      expect(parseAgentMessage(bad).success).toBe(false);
+  });
+});
