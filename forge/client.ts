@@ -41,6 +41,8 @@ export class Forge {
   readonly #config: Config;
   /** The forge's clock at its last answer, in whole seconds. */
   lastDate = 0;
+  /** This host's clock at that moment. */
+  lastAnswerAt = 0;
 
   constructor(config: Config, account: Account) {
     this.url = config.forgejo_url;
@@ -94,6 +96,7 @@ export class Forge {
       [301, 307, 308].includes(response.status) && new URL(response.headers.get('location') ?? '', this.url);
     if (moved) response = await send(new URL(moved.pathname + moved.search, this.url));
     this.lastDate = Date.parse(response.headers.get('date') ?? '') || Date.now();
+    this.lastAnswerAt = Date.now();
     if (response.ok) return response;
     throw await this.#failure(response, `${method} ${path.split('?')[0]}`);
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Forge, repoPath } from './client.ts';
+import { type Forge, repoPath, unless } from './client.ts';
 import { CommitStatus, listOf, Repo, User } from './models.ts';
 
 export function getRepo(forge: Forge, repo: string): Promise<Repo> {
@@ -20,4 +20,13 @@ export async function listPossibleAssignees(forge: Forge, repo: string): Promise
 export async function listChecks(forge: Forge, repo: string, ref: string): Promise<CommitStatus[]> {
   const path = `${repoPath(repo)}/commits/${encodeURIComponent(ref)}/status?limit=50`;
   return (await forge.get(path, z.object({ statuses: listOf(CommitStatus) }).nullable()))?.statuses ?? [];
+}
+
+export async function getVersion(forge: Forge): Promise<string> {
+  return (await forge.get('/version', z.object({ version: z.string() }))).version;
+}
+
+export async function getBranchHead(forge: Forge, repo: string, branch: string): Promise<string | null> {
+  const path = `${repoPath(repo)}/branches/${branch.split('/').map(encodeURIComponent).join('/')}`;
+  return (await forge.get(path, z.object({ commit: z.object({ id: z.string() }) })).catch(unless(404)))?.commit.id ?? null;
 }

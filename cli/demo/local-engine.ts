@@ -8,7 +8,7 @@ import { lockFile, type Unlock } from '../../tools/file-lock.ts';
 import { findTool } from '../../tools/find-tool.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { type ServerProcess, startServer } from '../../tools/start-server.ts';
-import { engineAnswers } from './engine-request.ts';
+import { engineAnswers } from '../../tools/engine-request.ts';
 import { writePodmanSettings } from './podman-settings.ts';
 
 export interface LocalEngineOptions {

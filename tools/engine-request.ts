@@ -1,27 +1,32 @@
 import { request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { InputError, messageOf, OutageError } from '../../core/errors.ts';
+import { InputError, messageOf, OutageError } from '../core/errors.ts';
 
 const SILENCE_MS = 5 * 60_000;
 
-/** One call to the Docker API. `upload` is a tar archive. */
+/** One call to the Docker API. `body` is a tar archive as a stream, or else data to send as JSON. */
 export function engineRequest(
   dockerHost: string,
   method: string,
   path: string,
-  upload: Readable = Readable.from([]),
+  body?: object,
+  signal?: AbortSignal,
 ): Promise<{ status: number; body: string }> {
-  const options = { ...endpointOf(dockerHost), method, path, agent: false, timeout: SILENCE_MS };
+  const upload = body instanceof Readable ? body : Readable.from(body ? [JSON.stringify(body)] : []);
+  const headers = { 'content-type': body instanceof Readable ? 'application/x-tar' : 'application/json' };
+  const options = { ...endpointOf(dockerHost), method, path, headers, signal, agent: false, timeout: SILENCE_MS };
   return new Promise((resolve, reject) => {
     const fail = (error: unknown) =>
       reject(new OutageError('engine', `Cannot reach the container engine at ${dockerHost}: ${messageOf(error)}`));
-    const call = request({ ...options, headers: { 'content-type': 'application/x-tar' } }, (response) => {
+    const call = request(options, (response) => {
       text(response).then((body) => resolve({ status: response.statusCode ?? 0, body }), fail);
     });
     call.on('timeout', () => call.destroy(new Error('no answer')));
     call.on('error', fail).on('close', () => upload.destroy());
-    upload.on('error', (error) => call.destroy(error)).pipe(call);
+    // Docker refuses to start a container if the request has any body, even an empty chunked one.
+    if (body) upload.on('error', (error) => call.destroy(error)).pipe(call);
+    else call.end();
   });
 }
 

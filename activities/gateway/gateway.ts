@@ -1,0 +1,96 @@
+import { once } from 'node:events';
+import { chmod, open, rm } from 'node:fs/promises';
+import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { messageOf } from '../../core/errors.ts';
+import { SOCKET_FILE } from '../sandbox/job.ts';
+import { handleHook } from './hook.ts';
+import { BadRequest, type Link, refuse, sendJson } from './link.ts';
+import { McpRoute } from './mcp.ts';
+import { ModelRoute } from './model.ts';
+import { handleProxied, handleTunnel } from './proxy.ts';
+
+const MAX_CONNECTIONS = 256;
+const MAX_SOCKET_PATH = 100;
+
+export interface Gateway {
+  readonly isWaitingForModel: boolean;
+  /** One short model call of the worker's own, metered like the agent's. */
+  ask(model: string, prompt: string): Promise<string>;
+  close(graceMs: number): Promise<void>;
+}
+
+/** Opens the container's one door. */
+export async function openGateway(link: Link): Promise<Gateway> {
+  const model = new ModelRoute(link);
+  const mcp = new McpRoute(link);
+  let isAsking = false;
+  let isClosing = false;
+
+  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    link.touch();
+    // The forwarder sends it again to the next gateway.
+    if (isClosing) return void request.destroy();
+    if (!request.url?.startsWith('/')) return handleProxied(link, request, response);
+    const [path = ''] = request.url.split('?');
+    if (request.method !== 'POST') return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
+    if (!link.agentIsRunning && !isAsking) return refuse(response, 'Only the agent may use the model and the tools.');
+    if (path === '/hook') return handleHook(link, request, response);
+    if (path === '/mcp') return mcp.handle(request, response);
+    const isFree = model.dialect.freePaths.includes(path);
+    if (isFree || path === model.dialect.path) return model.handle(request, response, isFree);
+    sendJson(response, 404, { error: 'The gateway passes only model calls.' });
+  }
+
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) =>
+    route(request, response).catch((error) => {
+      if (response.headersSent) return void response.destroy();
+      const failure = { type: 'error', error: { type: 'api_error', message: link.host.redact(messageOf(error)) } };
+      sendJson(response, error instanceof BadRequest ? 400 : 503, failure, { connection: 'close' });
+    }),
+  );
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on('connect', (request, client, head) => handleTunnel(link, request, client, head).catch(() => client.destroy()));
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+
+  // A socket's path holds 108 bytes; through an open folder any state folder fits.
+  const file = link.bench.sandbox.given(SOCKET_FILE);
+  const folder = await open(link.bench.sandbox.given());
+  const socketPath = Buffer.byteLength(file) <= MAX_SOCKET_PATH ? file : `/proc/self/fd/${folder.fd}/${SOCKET_FILE}`;
+  try {
+    await rm(file, { force: true });
+    await once(server.listen(socketPath), 'listening');
+    await chmod(file, 0o666);
+  } catch (error) {
+    server.close();
+    await folder.close();
+    throw error;
+  }
+
+  return {
+    get isWaitingForModel() {
+      return model.isBusy;
+    },
+
+    async ask(name, prompt) {
+      const { body, answerIn } = model.dialect.ask(name, prompt);
+      isAsking = true;
+      const options = { socketPath, method: 'POST', path: model.dialect.path, agent: false, headers: { 'anthropic-version': '2023-06-01' } };
+      const [response] = await once(httpRequest(options).end(JSON.stringify(body)), 'response').finally(() => {
+        isAsking = false;
+      });
+      return answerIn(await json(response));
+    },
+
+    async close(graceMs) {
+      isClosing = true;
+      server.close();
+      await Promise.all([model.close(graceMs), mcp.close()]);
+      for (const socket of sockets) socket.destroySoon();
+      setTimeout(() => sockets.forEach((socket) => void socket.destroy()), 1000).unref();
+      await folder.close();
+    },
+  };
+}

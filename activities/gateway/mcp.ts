@@ -1,0 +1,85 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import { clip } from '../../core/text.ts';
+import { findingTools } from './finding-tools.ts';
+import { forgeTools } from './forge-tools.ts';
+import { BadRequest, type Link, readJsonBody, sendJson } from './link.ts';
+import { OutsideMcp } from './outside-mcp.ts';
+import type { Tool } from './tool.ts';
+
+const PROTOCOL_VERSIONS = ['2025-11-25', '2025-06-18', '2025-03-26'];
+const METHOD_NOT_FOUND = -32601;
+const MAX_REQUEST_BYTES = 1024 * 1024;
+const MAX_RESULT_CHARS = 40_000;
+
+const RpcRequest = z.object({
+  id: z.union([z.string(), z.number()]).optional(),
+  method: z.string(),
+  params: z.object({ protocolVersion: z.string(), name: z.string(), arguments: z.unknown() }).partial().optional(),
+});
+
+/**
+ * The gateway's tools, over MCP's HTTP transport with no session. The SDK's server would be built anew for each
+ * request, on the way to every run's first model call; these four methods are all that the CLIs use.
+ */
+export class McpRoute {
+  readonly #link: Link;
+  readonly #outside: OutsideMcp;
+  #tools: Promise<Tool[]> | undefined;
+
+  constructor(link: Link) {
+    this.#link = link;
+    this.#outside = new OutsideMcp(link);
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { data } = RpcRequest.safeParse((await readJsonBody(request, MAX_REQUEST_BYTES)).json);
+    if (!data) throw new BadRequest('That is not a JSON-RPC request.');
+    if (data.id === undefined) return void response.writeHead(202).end();
+    const result = await this.#answer(data);
+    sendJson(response, 200, { jsonrpc: '2.0', id: data.id, ...(result ? { result } : { error: { code: METHOD_NOT_FOUND, message: 'Method not found' } }) });
+  }
+
+  close(): Promise<void> {
+    return this.#outside.close();
+  }
+
+  #allTools(): Promise<Tool[]> {
+    this.#tools ??= Promise.all([findingTools(this.#link), this.#outside.tools()]).then((more) => [...forgeTools(this.#link), ...more.flat()]);
+    return this.#tools;
+  }
+
+  async #answer({ method, params = {} }: z.infer<typeof RpcRequest>): Promise<object | undefined> {
+    switch (method) {
+      case 'initialize': {
+        const protocolVersion = PROTOCOL_VERSIONS.find((version) => version === params.protocolVersion) ?? PROTOCOL_VERSIONS[0];
+        return { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'forgehand', version: '1' } };
+      }
+      case 'ping':
+        return {};
+      case 'tools/list':
+        return { tools: (await this.#allTools()).map(({ name, description, inputSchema }) => ({ name, description, inputSchema })) };
+      case 'tools/call': {
+        const said = (text: string, isError: boolean) => ({ content: [{ type: 'text', text: clip(this.#link.host.redact(text), MAX_RESULT_CHARS) }], isError });
+        return this.#call(params.name, params.arguments).then(
+          (text) => said(text, false),
+          (error) => said(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true),
+        );
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  async #call(name: string | undefined, input: unknown): Promise<string> {
+    const tool = (await this.#allTools()).find((one) => one.name === name);
+    if (!tool) throw new Error(`There is no tool ${name}.`);
+    const { call, run } = tool.prepare(input);
+    // The key is the gateway's own, so an approved call cannot be repeated under it.
+    const { decision, reason } = await this.#link.decide(randomUUID(), call);
+    if (decision === 'allow') return run();
+    throw new Error(decision === 'ask' ? 'This call did not run: it waits for a person. You will be told what they say.' : `Policy denies this call. ${reason}`);
+  }
+}

@@ -1,0 +1,67 @@
+import { dirname } from 'node:path';
+import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { z } from 'zod';
+import { readSecret } from '../../config/secrets.ts';
+import { callTo } from '../../core/calls.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Link } from './link.ts';
+import type { Tool } from './tool.ts';
+
+const START_TIMEOUT_MS = 20_000;
+const Result = z.object({ content: z.array(z.object({ text: z.string().optional() })).default([]), isError: z.boolean().optional() });
+
+/** The server that `forgejo_mcp_command` names. It runs beside the worker, with the type's token, for one attempt. */
+export class OutsideMcp {
+  readonly #link: Link;
+  #client: Client | undefined;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  /** A server that does not start costs the agent its tools, not its run. */
+  async tools(): Promise<Tool[]> {
+    const { host, briefing } = this.#link;
+    const given = host.config.forgejo_mcp_command;
+    if (!given) return [];
+    try {
+      const client = await this.#connect(typeof given === 'string' ? ['sh', '-c', `exec ${given}`] : given);
+      const { tools } = await client.listTools(undefined, { timeout: START_TIMEOUT_MS });
+      return tools.map(({ name, description = '', inputSchema }) => ({
+        name: `forgejo_${name}`,
+        description,
+        inputSchema,
+        prepare: (input) => ({ call: callTo(`mcp:${name}`, input ?? {}), run: () => callTool(client, name, input) }),
+      }));
+    } catch (error) {
+      const text = host.redact(`forgejo_mcp_command did not start, so its tools are missing: ${messageOf(error)}`);
+      host.log.warn({ workflow_id: briefing.session.key }, text);
+      await host.ledger.appendTranscript(briefing.lease, [{ key: `${briefing.lease.attempt_id}:mcp`, kind: 'system', text }]);
+      return [];
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#client?.close().catch(() => {});
+  }
+
+  async #connect([command = '', ...args]: string[]): Promise<Client> {
+    const [{ Client }, { StdioClientTransport }] = await Promise.all([
+      import('@modelcontextprotocol/sdk/client/index.js'),
+      import('@modelcontextprotocol/sdk/client/stdio.js'),
+    ]);
+    const url = this.#link.host.config.forgejo_url;
+    const token = readSecret(this.#link.briefing.agent.token_file);
+    const env = { FORGEJO_URL: url, FORGEJO_ACCESS_TOKEN: token, FORGEJO_TOKEN: token, GITEA_HOST: url, GITEA_ACCESS_TOKEN: token };
+    this.#client = new Client({ name: 'forgehand', version: '1' });
+    await this.#client.connect(new StdioClientTransport({ command, args, env, cwd: dirname(this.#link.host.config.file), stderr: 'ignore' }), { timeout: START_TIMEOUT_MS });
+    return this.#client;
+  }
+}
+
+async function callTool(client: Client, name: string, input: unknown): Promise<string> {
+  const { content, isError } = Result.parse(await client.callTool({ name, arguments: Object(input) }));
+  const text = content.map((part) => part.text ?? '').join('\n');
+  if (isError) throw new Error(text);
+  return text;
+}

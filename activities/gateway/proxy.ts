@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import { lookup } from 'node:dns/promises';
+import { request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
+import { connect, isIP } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { isPrivateAddress, networkCall } from '../../core/calls.ts';
+import type { Link } from './link.ts';
+
+const HOP_HEADERS = /^(proxy-.*|connection|keep-alive|upgrade|te|trailer)$/;
+
+type Way = { address: string; port: number } | { status: number; reason: string };
+
+/** Decides on the name before it is looked up, then on the address, and returns that very address to connect to. */
+async function findWay(link: Link, url: URL | null, defaultPort: number): Promise<Way> {
+  const host = url?.hostname.replace(/^\[|\]$/g, '') ?? '';
+  if (!url || !(isIP(host) || /^[\w.-]{1,253}$/.test(host))) return { status: 400, reason: 'That is not a host.' };
+  const port = Number(url.port || defaultPort);
+  const refusal = async (name: string): Promise<Way | undefined> => {
+    const call = networkCall(name, port);
+    const { decision, reason } = await link.decide(randomUUID(), call);
+    if (decision === 'ask') link.hostWasRefused = true;
+    return decision === 'allow' ? undefined : { status: 403, reason: `${call.tool} is not allowed${decision === 'ask' ? ' yet; a person will be asked' : ''}. ${reason}` };
+  };
+
+  const refused = await refusal(host);
+  if (refused || isIP(host)) return refused ?? { address: host, port };
+  const addresses = await lookup(host, { all: true }).catch(() => []);
+  const address = (addresses.find(({ family }) => family === 4) ?? addresses[0])?.address;
+  if (!address) return { status: 502, reason: `${host} has no address.` };
+  return (isPrivateAddress(address) && (await refusal(address))) || { address, port };
+}
+
+const parse = (url: string) => (URL.canParse(url) ? new URL(url) : null);
+
+export async function handleTunnel(link: Link, request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+  client.on('error', () => client.destroy());
+  const fail = (status: number, reason: string) => void client.end(`HTTP/1.1 ${status} Refused by Forgehand\r\nConnection: close\r\n\r\n${reason}\n`);
+  const way = await findWay(link, parse(`http://${request.url}`), 80);
+  if ('status' in way) return fail(way.status, way.reason);
+  if (client.destroyed) return;
+
+  const server = connect({ host: way.address, port: way.port, noDelay: true });
+  client.on('close', () => server.destroy());
+  const unreachable = (error: Error) => fail(502, error.message);
+  server.once('error', unreachable).once('connect', () => {
+    server.off('error', unreachable).on('data', () => link.touch());
+    client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+    server.write(head);
+    pipeline(client, server, client, () => {});
+  });
+}
+
+export async function handleProxied(link: Link, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const fail = (status: number, reason: string) => void response.writeHead(status, { 'content-type': 'text/plain' }).end(`${reason}\n`);
+  const url = parse(request.url ?? '');
+  if (url?.protocol !== 'http:') return fail(400, 'Use CONNECT for anything but plain HTTP.');
+  const way = await findWay(link, url, 80);
+  if ('status' in way) return fail(way.status, way.reason);
+
+  const passed = (headers: IncomingMessage['headers']) => Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
+  const options = { host: way.address, port: way.port, method: request.method, path: url.pathname + url.search, headers: { ...passed(request.headers), host: url.host } };
+  const call = httpRequest(options, (answer) => {
+    response.writeHead(answer.statusCode ?? 502, passed(answer.headers));
+    pipeline(answer, response, () => link.touch());
+  });
+  call.on('error', (error) => (response.headersSent ? response.destroy() : fail(502, error.message)));
+  response.on('close', () => response.writableFinished || call.destroy());
+  request.pipe(call);
+}

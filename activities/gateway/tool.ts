@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { callTo } from '../../core/calls.ts';
+import type { Call } from '../../core/policy.ts';
+
+/** A tool that the gateway serves over MCP. */
+export interface Tool {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  /** Checks the input, and gives the call for policy to decide with what to do if it is allowed. */
+  prepare(input: unknown): { call: Call; run(): Promise<string> };
+}
+
+export function defineTool<Input>(tool: {
+  name: string;
+  description: string;
+  /** Its name in policy. */
+  as: string;
+  input: z.ZodType<Input>;
+  run(input: Input): Promise<string>;
+}): Tool {
+  const { $schema: _draft, ...inputSchema } = z.toJSONSchema(tool.input, { io: 'input' });
+  return {
+    name: tool.name,
+    description: tool.description,
+    inputSchema,
+    prepare(given) {
+      const input = tool.input.parse(given ?? {});
+      return { call: callTo(tool.as, { tool: tool.name, ...input }), run: () => tool.run(input) };
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import type { HostActivities } from '../core/activities.ts';
+import type { Briefing } from '../core/ledger.ts';
+import type { Host } from './host.ts';
+import { publish } from './publish.ts';
+import { type Cancellation, withHeartbeats } from './run/cancellation.ts';
+import { runAgent } from './run-agent.ts';
+
+export function createHostActivities(host: Host): HostActivities {
+  const tries = new Map<string, Promise<unknown>>();
+
+  function underLease<Result>(itemId: string, body: (briefing: Briefing, cancellation: Cancellation) => Promise<Result>): Promise<Result | { kind: 'stopped' }> {
+    return withHeartbeats(async (cancellation) => {
+      const briefing = await host.ledger.takeLease(itemId, host.id);
+      if (!briefing) return { kind: 'stopped' };
+      const use = Symbol(itemId);
+      host.inUse.set(use, [briefing.session.id, briefing.lease.attempt_id ?? '']);
+      // A try that Temporal gave up on may still be going here. The new lease ends it; its folders are free after that.
+      const running = Promise.allSettled([tries.get(briefing.session.id)]).then(() => body(briefing, cancellation));
+      tries.set(briefing.session.id, running);
+      try {
+        return await running;
+      } finally {
+        host.inUse.delete(use);
+        if (tries.get(briefing.session.id) === running) tries.delete(briefing.session.id);
+      }
+    });
+  }
+
+  return {
+    runAgent: (itemId) => underLease(itemId, (briefing, cancellation) => runAgent(host, briefing, cancellation)),
+    publish: (itemId, publication) => underLease(itemId, (briefing) => publish(host, briefing, publication)),
+  };
+}

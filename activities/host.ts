@@ -1,0 +1,46 @@
+import type { Config } from '../config/config.ts';
+import type { RunnerName } from '../core/agent.ts';
+import type { Ledger } from '../core/ledger.ts';
+import type { Redact } from '../core/text.ts';
+import { Mirror } from '../forge/mirror.ts';
+import { ensureKit } from '../tools/kit.ts';
+import type { Log } from '../tools/log.ts';
+import type { Engine } from './sandbox/engine.ts';
+import { type HostFolders, hostFolders } from './sandbox/folders.ts';
+
+/** A machine that runs containers. It reaches the store only through the ledger. */
+export interface Host {
+  id: string;
+  config: Config;
+  ledger: Ledger;
+  engine: Engine;
+  folders: HostFolders;
+  log: Log;
+  redact: Redact;
+  /** The attempts and sessions that an activity is using now, which the sweeper leaves alone. */
+  inUse: Map<symbol, string[]>;
+  mirrorOf(repoId: number): Mirror;
+  kitOf(runner: RunnerName): Promise<string>;
+  installationId(): Promise<string>;
+}
+
+export function createHost(parts: Pick<Host, 'id' | 'config' | 'ledger' | 'engine' | 'log' | 'redact'> & { stateDir: string }): Host {
+  const folders = hostFolders(parts.stateDir);
+  const mirrors = new Map<number, Mirror>();
+  let installationId: string | undefined;
+  return {
+    ...parts,
+    folders,
+    inUse: new Map(),
+    mirrorOf(repoId) {
+      const mirror = mirrors.get(repoId) ?? new Mirror(folders.mirror(repoId));
+      mirrors.set(repoId, mirror);
+      return mirror;
+    },
+    kitOf: async (runner) => (await ensureKit(runner, { log: (line) => parts.log.info(line) })).folder,
+    async installationId() {
+      installationId ??= await parts.ledger.installationId();
+      return installationId;
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import type { AgentMessage } from '../../core/agent-message.ts';
+import { callTo } from '../../core/calls.ts';
+import { issueRef } from '../../core/ledger.ts';
+import { inert, withMarker } from '../../core/markdown.ts';
+import type { Outcome } from '../../core/run.ts';
+import { oneLine, paragraphs } from '../../core/text.ts';
+import { typeSettings } from '../../forge/bots.ts';
+import { addDependency, createIssue, getIssue, isOwn, listDependencies, listOwnIssues, setAssignees } from '../../forge/issues.ts';
+import type { Issue } from '../../forge/models.ts';
+import { Workspace } from '../sandbox/workspace.ts';
+import { firstRefusal, outcomeOf, type Publisher } from './permit.ts';
+
+type Subtask = NonNullable<AgentMessage['subtasks']>[number];
+
+function objection({ host, briefing }: Publisher, subtasks: Subtask[]): string | undefined {
+  const { max_subtasks, types } = host.config;
+  if (!types[briefing.agent.type]?.delegates_to || briefing.session.is_pull || briefing.session.number === null) return 'You cannot split this. Do it yourself.';
+  if (briefing.item.is_child) return 'This issue is already part of a split, and splits go one level deep. Do it yourself.';
+  if (subtasks.length === 0 || subtasks.length > max_subtasks) return `A split needs between 1 and ${max_subtasks} subtasks.`;
+  if (subtasks.some(({ title }) => !title.trim())) return 'Every subtask needs a title.';
+  const isForward = subtasks.some(({ after = [] }, at) => after.some((earlier) => earlier < 1 || earlier > at));
+  return isForward ? '"after" may only name earlier subtasks, counted from 1.' : undefined;
+}
+
+/** Makes a child issue of each subtask, after one approval for them all. */
+export async function publishSplit(publisher: Publisher, { subtasks = [] }: AgentMessage): Promise<Outcome> {
+  const { host, briefing } = publisher;
+  const { session, lease, agent } = briefing;
+  const note = objection(publisher, subtasks);
+  if (note) return { kind: 'continue', note };
+  const { forgejo_user } = typeSettings(host.config, typeSettings(host.config, agent.type).delegates_to ?? '');
+  const refusal = await firstRefusal(publisher, [callTo('forge:create_issues', { assignee: forgejo_user, subtasks })]);
+  if (refusal) return outcomeOf(refusal);
+
+  const workspace = new Workspace(host, briefing);
+  const { forge } = workspace;
+  const { full_name: repo } = await workspace.currentRepo();
+  const existing = await listOwnIssues(forge, repo, session.text_at);
+  const children: Issue[] = [];
+  for (const [at, { title, body }] of subtasks.entries()) {
+    const key = `child:${lease.attempt_id}:${at}`;
+    const text = { title: oneLine(inert(title), 250), body: withMarker(key, paragraphs(inert(body), `Part of #${session.number}.`)) };
+    const child = existing.find((issue) => isOwn(forge, key, issue)) ?? (await createIssue(forge, repo, text));
+    await host.ledger.recordArtifact(lease, { kind: 'issue', ref: issueRef(session.repo_id, child.number), url: child.html_url });
+    children.push(child);
+  }
+
+  // The order is set before anything is assigned, so that no child starts out of turn.
+  for (const [at, { number }] of children.entries()) {
+    const wanted = new Set(subtasks[at]?.after?.flatMap((earlier) => children[earlier - 1]?.number ?? []));
+    for (const dependency of wanted.size > 0 ? await listDependencies(forge, repo, number) : []) wanted.delete(dependency.number);
+    for (const earlier of wanted) await addDependency(forge, repo, number, earlier);
+  }
+  for (const { number } of children) {
+    if ((await getIssue(forge, repo, number)).assignees.length === 0) await setAssignees(forge, repo, number, [forgejo_user]);
+  }
+  return { kind: 'completed', note: `I have split this into ${children.map(({ number }) => `#${number}`).join(', ')}, and will say when all are done.` };
+}

@@ -1,0 +1,70 @@
+import type { Cap } from '../../core/budget.ts';
+import { callTo } from '../../core/calls.ts';
+import { LastingError } from '../../core/errors.ts';
+import { inert } from '../../core/markdown.ts';
+import type { Outcome } from '../../core/run.ts';
+import { openSandbox } from '../sandbox/open-sandbox.ts';
+import { Workspace } from '../sandbox/workspace.ts';
+import { firstRefusal, outcomeOf, type Publisher } from './permit.ts';
+import { proposePull } from './pull-request.ts';
+import { type Push, pushWork } from './push.ts';
+
+function reportOf({ briefing }: Publisher) {
+  const result = briefing.attempt?.result;
+  return result?.kind === 'message' ? { message: result.message, check: result.check } : {};
+}
+
+type Published = Exclude<Push, { kind: 'pushed' }> | { kind: 'proposed'; number: number; isFresh: boolean; is_new: boolean } | { kind: 'no_workspace' };
+
+async function pushAndPropose(publisher: Publisher, { isDraft, cap }: { isDraft: boolean; cap?: Cap }): Promise<Published> {
+  const { host, briefing } = publisher;
+  const { attempt, agent, session } = briefing;
+  if (agent.capability === 'read') return { kind: 'unchanged' };
+  if (!attempt || !(await new Workspace(host, briefing).exists())) return { kind: 'no_workspace' };
+
+  const bench = await openSandbox(host, briefing, attempt.id);
+  const push = await pushWork(publisher, bench, { isFinal: !isDraft, mayAsk: !cap });
+  if (push.kind !== 'pushed') return push;
+  // A pull request that a person closed is not opened again just because the agent answered a question.
+  if (!push.is_new && (session.pull_state === 'closed' || session.pull_state === 'merged')) return { kind: 'unchanged' };
+
+  const refusal = await firstRefusal(publisher, [callTo('forge:pull_request', { branch: bench.footing.branch })], !cap);
+  if (refusal) return { kind: 'refused', refusal };
+  const { pull, isFresh } = await proposePull(publisher, bench, { ...push, ...reportOf(publisher), isDraft, cap });
+  return { kind: 'proposed', number: pull.number, isFresh, is_new: push.is_new };
+}
+
+/** Finished work becomes a pull request, or an answer when nothing changed. A draft is pushed and the work goes on. */
+export async function publishWork(publisher: Publisher, isDraft: boolean): Promise<Outcome> {
+  const published = await pushAndPropose(publisher, { isDraft });
+  switch (published.kind) {
+    case 'refused':
+      return outcomeOf(published.refusal);
+    case 'unfit':
+      return { kind: 'continue', note: `Nothing was pushed. ${published.problem}` };
+    case 'no_workspace':
+      return { kind: 'continue', note: 'Your workspace was lost before your work was pushed, and has been rebuilt from the branch. Do what is missing again.' };
+    case 'unchanged':
+      return isDraft ? { kind: 'continue', note: 'There were no changes to push. Go on.' } : { kind: 'completed' };
+    case 'proposed':
+      if (isDraft) return { kind: 'continue', note: `Your work so far is in the draft pull request #${published.number}. Go on.` };
+      return { kind: 'completed', told: published.isFresh, note: published.is_new ? `The changes are in #${published.number}.` : undefined };
+  }
+}
+
+/** A cap is reported whatever becomes of the work so far. */
+export async function publishCapped(publisher: Publisher, cap: Cap): Promise<Outcome> {
+  const kept = (why: string) => `The work so far is kept in the workspace, but was not pushed. ${inert(why)}`;
+  const note = await pushAndPropose(publisher, { isDraft: true, cap }).then(
+    (published) => {
+      if (published.kind === 'proposed') return `The work so far is in #${published.number}.`;
+      if (published.kind === 'refused') return kept(published.refusal.reason);
+      return published.kind === 'unfit' ? kept(published.problem) : undefined;
+    },
+    (error) => {
+      if (error instanceof LastingError) return kept(publisher.host.redact(error.message));
+      throw error;
+    },
+  );
+  return { kind: 'capped', cap, note };
+}

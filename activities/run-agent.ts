@@ -1,0 +1,69 @@
+import { resolveProvider } from '../config/providers.ts';
+import { PROVIDER_OF } from '../core/agent.ts';
+import type { AgentMessage } from '../core/agent-message.ts';
+import type { Briefing } from '../core/ledger.ts';
+import { type RunResult, type RunSummary, summarise, type Triage } from '../core/run.ts';
+import { redactData } from '../core/text.ts';
+import { type Gateway, openGateway } from './gateway/gateway.ts';
+import type { Host } from './host.ts';
+import { AgentJob } from './run/agent-job.ts';
+import { type Cancellation, HandedOver } from './run/cancellation.ts';
+import { check, setUp } from './run/commands.ts';
+import { Run } from './run/run.ts';
+import { checkCommandOf } from './run/surroundings.ts';
+import { createAgentRunner } from './runners/jobs/agent-runner.ts';
+import { openSandbox } from './sandbox/open-sandbox.ts';
+
+/** How long responses under way may take to finish: briefly when a run stops, longer for a deploy, which would pay for them twice. */
+const STOP_GRACE_MS = 500;
+const HANDOVER_GRACE_MS = 8000;
+
+/** One attempt: set-up, the agent, the check. Run again, it finds the containers and results that the last try left. */
+export async function runAgent(host: Host, briefing: Briefing, cancellation: Cancellation): Promise<RunSummary> {
+  const { attempt, lease } = briefing;
+  if (!attempt) return { kind: 'stopped' };
+  if (attempt.result) return summarise(attempt.result);
+  const result = redactData((await missingKey(host, briefing)) ?? (await runAttempt(host, briefing, attempt.id, cancellation)), host.redact);
+  await host.ledger.recordResult(lease, result);
+  return summarise(result);
+}
+
+async function missingKey({ config, ledger }: Host, { agent }: Briefing): Promise<RunResult | undefined> {
+  const provider = PROVIDER_OF[agent.runner];
+  const { apiKey, keySource } = resolveProvider(config, provider);
+  if (apiKey) return undefined;
+  const reason = `There is no model key. Set ${keySource} or ${provider}.api_key_file, and restart Forgehand.`;
+  await ledger.reportTrouble({ name: `model:${provider}`, reason, holds: true });
+  return { kind: 'held', reason };
+}
+
+async function runAttempt(host: Host, briefing: Briefing, attemptId: string, cancellation: Cancellation): Promise<RunResult> {
+  const run = new Run(host, briefing, await openSandbox(host, briefing, attemptId), cancellation);
+  const gateway = await openGateway(run);
+  let graceMs = STOP_GRACE_MS;
+  try {
+    const result = (await setUp(run)) ?? (await new AgentJob(run).run(gateway));
+    if (result.kind !== 'message') return result;
+    if (result.message.type === 'task.blocked') return { ...result, triage: await triage(run, gateway, result.message) };
+
+    const command = result.message.type === 'task.completed' && checkCommandOf(host.config, briefing.agent.type, run.bench.footing.repo);
+    const exported = (await run.bench.sandbox.exitOf('agent'))?.exit.exported;
+    // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
+    if (!command || !exported || exported.head === run.bench.footing.base.sha || exported.conflicts.length > 0) return result;
+    if (run.interruption?.kind === 'capped' && run.interruption.cap.cap !== 'wall_clock') run.interruption = undefined;
+    const checked = await check(run, command);
+    return 'kind' in checked ? checked : { ...result, check: checked };
+  } catch (error) {
+    if (error instanceof HandedOver) graceMs = HANDOVER_GRACE_MS;
+    throw error;
+  } finally {
+    await gateway.close(graceMs);
+  }
+}
+
+/** Models confuse a question, a wish for approval and a true block, so one small call sorts them before anyone is told. */
+async function triage({ host, briefing: { agent } }: Run, gateway: Gateway, { summary, details, question }: AgentMessage): Promise<Triage> {
+  const model = host.config.types[agent.type]?.triage_model ?? agent.model;
+  const runner = createAgentRunner({ name: 'gateway', grounding: 'metadata-only', execute: (prompt) => gateway.ask(model, prompt) });
+  return runner.triageBlocked(summary, details).catch((): Triage => (question ? { kind: 'question', text: question } : { kind: 'blocked', text: '' }));
+}

@@ -1,0 +1,164 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { parseAgentMessage } from '../../core/agent-message.ts';
+import type { Message } from '../../core/command.ts';
+import { showMessage, systemPrompt, userPrompt } from '../../core/prompt.ts';
+import type { RunResult } from '../../core/run.ts';
+import { formatDuration, oneLine, tail } from '../../core/text.ts';
+import type { Gateway } from '../gateway/gateway.ts';
+import { cliRunner } from '../runners/index.ts';
+import type { CliRunner, Ending } from '../runners/runner.ts';
+import type { JobExit } from '../sandbox/exit.ts';
+import { OUT_FILES } from '../sandbox/job.ts';
+import { LineFollower } from '../sandbox/untrusted-file.ts';
+import { describeLimit } from './limits.ts';
+import type { Run } from './run.ts';
+import { surroundingsOf } from './surroundings.ts';
+
+/** Keeps one tick short, and one attempt's transcript bounded, whatever the CLI prints. */
+const CHUNKS_PER_TICK = 8;
+const MAX_TRANSCRIPT_LINES = 5000;
+
+/** The agent CLI's container: its prompt, the messages passed to it, its output, and what its end means. */
+export class AgentJob {
+  readonly #run: Run;
+  readonly #runner: CliRunner;
+  readonly #output: LineFollower;
+  /** The tags of the messages handed to the CLI. On disk, since the next worker must not hand them over again. */
+  readonly #sentFile: string;
+  #ending: Ending | null = null;
+  #conversationId: string | undefined;
+  #lines = 0;
+  #steering: Promise<void> = Promise.resolve();
+
+  constructor(run: Run) {
+    this.#run = run;
+    this.#runner = cliRunner(run.briefing.agent.runner);
+    this.#output = new LineFollower(run.bench.sandbox.out('agent', OUT_FILES.output));
+    this.#sentFile = join(run.bench.sandbox.folder, 'sent');
+  }
+
+  async run(gateway: Gateway): Promise<RunResult> {
+    const run = this.#run;
+    const limits = run.host.config.sandbox;
+    run.agentIsRunning = true;
+    run.onMessages = () => {
+      this.#steering = this.#steering.catch(() => {}).then(() => this.#steer());
+      return this.#steering;
+    };
+    const end = await run.job('agent', {
+      plan: () => this.#plan(),
+      tick: async () => {
+        await this.#readOutput(CHUNKS_PER_TICK);
+        if (gateway.isWaitingForModel) run.touch();
+        if (Date.now() - run.touchedAt < limits.silence_seconds * 1000) return;
+        run.interrupt({ kind: 'crashed', reason: `The agent CLI was silent for ${formatDuration(limits.silence_seconds)} (sandbox.silence_seconds).` });
+      },
+    });
+    run.agentIsRunning = false;
+    run.onMessages = async () => {};
+    await this.#readOutput(Number.POSITIVE_INFINITY);
+
+    const result = end.kind === 'exited' ? await this.#judge(end.exit) : undefined;
+    // Work that was reported in time stands, though its last response spent the budget.
+    if (result?.kind === 'message' && (!run.interruption || ['capped', 'held', 'stopped'].includes(run.interruption.kind))) return result;
+    return run.interruption ?? result ?? (end.kind === 'lost' ? end : { kind: 'stopped' });
+  }
+
+  async #plan() {
+    const { host, briefing, bench, unread } = this.#run;
+    const { session, item, attempt, agent, lease } = briefing;
+    const { conversation } = (await bench.workspace.notes()) ?? {};
+    // Once the provider's cache has gone cold, resuming pays for the whole conversation again.
+    const isTooDear = !attempt?.follows_on && session.context_tokens > (item.budget.max_tokens - item.used.tokens) / 2;
+    const conversationId = conversation?.runner === agent.runner && !isTooDear ? conversation.id : undefined;
+    if (!conversationId && session.context_tokens > 0) await host.ledger.recordNewConversation(lease);
+
+    const surroundings = await surroundingsOf(host.config, briefing, bench);
+    const prompt = host.redact(userPrompt(briefing, surroundings, unread, conversationId !== undefined));
+    const { files, program } = this.#runner.launch({ briefing, system: host.redact(systemPrompt(briefing, surroundings)), prompt, conversationId });
+    await Promise.all(files.map(({ path, content, executable }) => bench.sandbox.give(path, content, executable)));
+    this.#markSent(unread);
+    await this.#run.transcribe([{ key: 'prompt', kind: 'system', text: prompt }]);
+    return { sync: bench.sync, program, afterwards: bench.exportStep };
+  }
+
+  #markSent(messages: Message[]): void {
+    appendFileSync(this.#sentFile, messages.map(({ tag }) => `${tag}\n`).join(''));
+  }
+
+  async #steer(): Promise<void> {
+    const run = this.#run;
+    const pressing = run.unread.filter(({ kind }) => kind === 'request' || kind === 'feedback');
+    if (pressing.length === 0 || !existsSync(this.#sentFile) || this.#ending) return;
+    const sent = readFileSync(this.#sentFile, 'utf8');
+    if (pressing.every(({ tag }) => sent.includes(tag))) return;
+    if (!this.#runner.steer) return run.interrupt({ kind: 'stopped' });
+
+    const fresh = run.unread.filter(({ tag, kind }) => kind !== 'note' && !sent.includes(tag));
+    const text = run.host.redact(fresh.map(showMessage).join('\n\n'));
+    run.bench.sandbox.order('agent', { do: 'input', line: this.#runner.steer(text) });
+    this.#markSent(fresh);
+    await run.transcribe([{ key: `steer:${fresh[0]?.tag}`, kind: 'system', text }]);
+  }
+
+  async #readOutput(maxChunks: number): Promise<void> {
+    const run = this.#run;
+    const maxBytes = run.host.config.sandbox.output_mb * 1024 * 1024;
+    for (let chunks = 0; chunks < maxChunks; chunks++) {
+      // The supervisor holds this limit too, but the agent can write to the file itself.
+      if (this.#output.offset > maxBytes) return run.interrupt({ kind: 'crashed', reason: describeLimit('output', run.host.config.sandbox) });
+      const lines = await this.#output.next();
+      if (!lines) return;
+      run.touch();
+      const transcript = lines.flatMap(({ text, end }) => this.#read(text).map((line, at) => ({ ...line, key: `${end}:${at}` })));
+      if (this.#lines < MAX_TRANSCRIPT_LINES) await run.transcribe(transcript.slice(0, MAX_TRANSCRIPT_LINES - this.#lines));
+      this.#lines += transcript.length;
+      await this.#keepConversation();
+    }
+  }
+
+  #read(line: string) {
+    if (!line.startsWith('{')) return [];
+    try {
+      const { lines, ending = this.#ending, conversationId = this.#conversationId } = this.#runner.read(line);
+      this.#ending = ending;
+      this.#conversationId = conversationId;
+      return lines;
+    } catch {
+      return [];
+    }
+  }
+
+  async #keepConversation(): Promise<void> {
+    const { workspace } = this.#run.bench;
+    const id = this.#conversationId;
+    if (id && (await workspace.notes())?.conversation?.id !== id) await workspace.note({ conversation: { runner: this.#run.briefing.agent.runner, id } });
+  }
+
+  async #judge(exit: JobExit): Promise<RunResult> {
+    const { host, bench } = this.#run;
+    const crashed = (reason: string): RunResult => ({ kind: 'crashed', reason });
+    const ending = this.#ending;
+    if (exit.fault && !existsSync(bench.sandbox.out('agent', OUT_FILES.output))) return { kind: 'failed', reason: oneLine(exit.fault, 1000) };
+    if (exit.ended === 'deadline') return { kind: 'stopped' };
+
+    if (ending && !ending.error) {
+      if (exit.fault) return crashed(oneLine(exit.fault, 1000));
+      if (ending.output === undefined) return { kind: 'no_message', reason: 'Your turn ended without an agent message.' };
+      const { data, error } = parseAgentMessage(ending.output);
+      return data ? { kind: 'message', message: data } : { kind: 'no_message', reason: `Your agent message was not valid: ${oneLine(z.prettifyError(error), 500)}` };
+    }
+    if (exit.ended === 'output' || exit.ended === 'processes') return crashed(describeLimit(exit.ended, host.config.sandbox));
+    if (exit.out_of_memory && !ending) return crashed(describeLimit('memory', host.config.sandbox));
+
+    // A CLI that ends before it begins a conversation could not resume the last one.
+    if (!this.#conversationId && (await bench.workspace.notes())?.conversation) {
+      await bench.workspace.note({ conversation: undefined });
+      return { kind: 'lost', reason: 'The conversation could not be resumed.' };
+    }
+    if (ending?.error) return crashed(`The agent CLI reported an error: ${oneLine(ending.error, 500)}`);
+    return crashed(`The agent CLI ended with ${exit.code === null ? 'a signal' : `code ${exit.code}`} and no result. ${oneLine(tail(exit.tail, 500), 500)}`.trim());
+  }
+}

@@ -1,0 +1,144 @@
+import { wallMsLeft } from '../../core/budget.ts';
+import type { Message } from '../../core/command.ts';
+import { messageOf, OutageError } from '../../core/errors.ts';
+import type { Briefing, TranscriptLine } from '../../core/ledger.ts';
+import type { Call, Decision } from '../../core/policy.ts';
+import { showMessage } from '../../core/prompt.ts';
+import type { Interruption } from '../../core/run.ts';
+import { clip, redactData } from '../../core/text.ts';
+import { Bell } from '../../tools/loop.ts';
+import type { Link } from '../gateway/link.ts';
+import type { Host } from '../host.ts';
+import type { Job, JobName } from '../sandbox/job.ts';
+import type { Bench } from '../sandbox/open-sandbox.ts';
+import type { JobEnd } from '../sandbox/sandbox.ts';
+import type { Cancellation } from './cancellation.ts';
+
+/** The tool call of the response that spent the last tokens is paid for, so it gets a moment to run. */
+const SPENT_GRACE_MS = 3000;
+/** The worker stops a container at its cap. This much later it stops itself. */
+const DEADLINE_SLACK_MS = 5000;
+const MAX_LINE_CHARS = 4000;
+
+export interface JobHooks {
+  plan(): Promise<Omit<Job, 'deadline' | 'max_output_bytes'>>;
+  tick?(): Promise<void>;
+}
+
+/** One attempt under way: it keeps in step with the ledger, and knows why the container must stop when it must. */
+export class Run implements Link {
+  readonly host: Host;
+  readonly briefing: Briefing;
+  readonly bench: Bench;
+  interruption: Interruption | undefined;
+  agentIsRunning = false;
+  hostWasRefused = false;
+  responses = 0;
+  touchedAt = Date.now();
+  /** What the model has yet to read. */
+  unread: Message[];
+  onMessages: () => Promise<void> = async () => {};
+  readonly #cancellation: Cancellation;
+  readonly #bell = new Bell();
+  #wallMsLeft: number;
+  #spentAt: number | undefined;
+
+  constructor(host: Host, briefing: Briefing, bench: Bench, cancellation: Cancellation) {
+    this.host = host;
+    this.briefing = briefing;
+    this.bench = bench;
+    this.unread = briefing.messages;
+    this.#wallMsLeft = wallMsLeft(briefing.item);
+    this.#cancellation = cancellation;
+    cancellation.signal.addEventListener('abort', this.#bell.ring);
+  }
+
+  get unreadTags(): string[] {
+    return this.unread.map(({ tag }) => tag);
+  }
+
+  touch(): void {
+    this.touchedAt = Date.now();
+  }
+
+  responded(): void {
+    this.responses++;
+  }
+
+  interrupt(interruption: Interruption): void {
+    this.interruption ??= interruption;
+    this.#bell.ring();
+  }
+
+  async decide(key: string, call: Call): Promise<Decision> {
+    try {
+      const decision = await this.host.ledger.decide(this.briefing.lease, key, redactData(call, this.host.redact), true);
+      if (decision.decision === 'ask') this.#bell.ring();
+      return decision;
+    } catch (error) {
+      return { decision: 'deny', reason: `No decision could be had: ${messageOf(error)}` };
+    }
+  }
+
+  async catchUp(): Promise<string | undefined> {
+    await this.#pulse().catch(() => {});
+    return this.unread.filter(({ kind }) => kind === 'note').map(showMessage).join('\n\n') || undefined;
+  }
+
+  async transcribe(lines: TranscriptLine[]): Promise<void> {
+    const prepared = lines.map(({ key, kind, text }) => ({ key: `${this.briefing.lease.attempt_id}:${key}`, kind, text: clip(this.host.redact(text), MAX_LINE_CHARS) }));
+    if (prepared.length > 0) await this.host.ledger.appendTranscript(this.briefing.lease, prepared);
+  }
+
+  /** Runs one container on the wall clock. */
+  async job(name: JobName, hooks: JobHooks): Promise<JobEnd> {
+    const { ledger, config } = this.host;
+    const { lease } = this.briefing;
+    const { sandbox } = this.bench;
+    const deadline = () => Date.now() + this.#wallMsLeft + DEADLINE_SLACK_MS;
+    let ordered = 0;
+    // Nothing starts for a run that has been stopped while it was being prepared.
+    if (!sandbox.hasStarted(name) && (await this.#mustStop())) return { kind: 'interrupted' };
+
+    return sandbox.run(name, {
+      bell: this.#bell,
+      plan: async () => ({ ...(await hooks.plan()), deadline: deadline(), max_output_bytes: config.sandbox.output_mb * 1024 * 1024 }),
+      onPull: (image) => this.transcribe([{ key: 'pull', kind: 'system', text: `Pulling the image ${image}.` }]),
+      onStart: () => ledger.startClock(lease),
+      onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
+      tick: async () => {
+        if (await this.#mustStop()) return true;
+        await hooks.tick?.().catch(unlessLedgerIsAway);
+        // An extension moves the deadline.
+        if (deadline() > ordered + DEADLINE_SLACK_MS / 2) {
+          ordered = deadline();
+          sandbox.order(name, { do: 'deadline', at: ordered });
+        }
+        return this.interruption !== undefined;
+      },
+    });
+  }
+
+  async #mustStop(): Promise<boolean> {
+    if (this.#cancellation.isRequested()) this.interrupt({ kind: 'stopped' });
+    if (!this.interruption) await this.#pulse().catch(unlessLedgerIsAway);
+    return this.interruption !== undefined;
+  }
+
+  async #pulse(): Promise<void> {
+    const { interruption, messages, wall_ms_left } = await this.host.ledger.pulse(this.briefing.lease);
+    this.unread = messages;
+    this.#wallMsLeft = wall_ms_left;
+    const isSpent = interruption?.kind === 'capped' && interruption.cap.cap !== 'wall_clock';
+    this.#spentAt = isSpent ? (this.#spentAt ?? Date.now()) : undefined;
+    // Checking finished work costs no tokens.
+    const mayGoOn = this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || !this.agentIsRunning);
+    if (interruption && !mayGoOn) this.interrupt(interruption);
+    else await this.onMessages();
+  }
+}
+
+/** Without the ledger nothing is spent or decided, so the container can wait for it. */
+function unlessLedgerIsAway(error: unknown): void {
+  if (!(error instanceof OutageError)) throw error;
+}

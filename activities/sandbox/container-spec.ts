@@ -1,0 +1,83 @@
+import type { Config } from '../../config/config.ts';
+import type { EngineTraits } from './engine.ts';
+import { GATEWAY_URL, INSIDE, type JobName, OUT_FILES, SUPERVISOR_FILE } from './job.ts';
+import { agentUser } from './owner.ts';
+
+export interface Mount {
+  from: string;
+  to: string;
+  writable?: boolean;
+}
+
+export const LABELS = {
+  installation: 'forgehand.installation',
+  host: 'forgehand.host',
+  session: 'forgehand.session',
+  attempt: 'forgehand.attempt',
+  workflow: 'forgehand.workflow',
+} as const;
+
+export interface ContainerPlan {
+  image: string;
+  job: JobName;
+  labels: Record<string, string>;
+  mounts: Mount[];
+  env: Record<string, string>;
+}
+
+const MB = 1024 * 1024;
+const LOCAL = 'localhost,127.0.0.1,::1';
+
+const BASE_ENV = {
+  HOME: INSIDE.home,
+  ...{ HTTP_PROXY: GATEWAY_URL, HTTPS_PROXY: GATEWAY_URL, NO_PROXY: LOCAL },
+  ...{ http_proxy: GATEWAY_URL, https_proxy: GATEWAY_URL, no_proxy: LOCAL },
+};
+
+/** Points the usual package managers at the repository's cache. */
+export const CACHE_ENV = {
+  npm_config_cache: `${INSIDE.cache}/npm`,
+  npm_config_store_dir: `${INSIDE.cache}/pnpm`,
+  YARN_CACHE_FOLDER: `${INSIDE.cache}/yarn`,
+  PIP_CACHE_DIR: `${INSIDE.cache}/pip`,
+  UV_CACHE_DIR: `${INSIDE.cache}/uv`,
+  GOMODCACHE: `${INSIDE.cache}/go-mod`,
+  GOCACHE: `${INSIDE.cache}/go-build`,
+  CARGO_HOME: `${INSIDE.cache}/cargo`,
+};
+
+/** The body of the engine's create call: no network, no capabilities, not root, a read-only root, and limits. */
+export function containerSpec(plan: ContainerPlan, limits: Config['sandbox'], engine: EngineTraits): object {
+  // Rootless Docker maps only its root to the worker's user; that root has no capability here either.
+  const asMappedRoot = engine.rootless && !engine.podman;
+  const tmpfs = (megabytes: number) => `rw,exec,nosuid,nodev,mode=1777,size=${megabytes}m`;
+  const supervisor = `${INSIDE.kit}/bin/node ${INSIDE.given}/${SUPERVISOR_FILE} ${plan.job}`;
+  return {
+    Image: plan.image,
+    // The shell stays as process 1 to collect orphans, and its log says why Node could not start.
+    Entrypoint: ['bash', '-c', `NODE_OPTIONS= ${supervisor} >${INSIDE.out}/${OUT_FILES.boot} 2>&1; exit $?`],
+    Cmd: [],
+    User: asMappedRoot ? '0:0' : agentUser(),
+    WorkingDir: INSIDE.workspace,
+    Env: Object.entries({ ...BASE_ENV, ...plan.env }).map(([name, value]) => `${name}=${value}`),
+    Labels: plan.labels,
+    StopSignal: 'SIGKILL',
+    StopTimeout: 0,
+    Healthcheck: { Test: ['NONE'] },
+    HostConfig: {
+      NetworkMode: 'none',
+      ReadonlyRootfs: true,
+      CapDrop: ['ALL'],
+      SecurityOpt: ['no-new-privileges'],
+      Memory: limits.memory_mb * MB,
+      MemorySwap: limits.memory_mb * MB,
+      NanoCpus: Math.round(Math.min(limits.cpus, engine.cpus) * 1e9),
+      PidsLimit: limits.pids,
+      Tmpfs: { '/tmp': tmpfs(limits.tmp_mb), '/var/tmp': tmpfs(64), '/run': tmpfs(16) },
+      LogConfig: { Type: 'none' },
+      // `z` lets an SELinux host share the folders; elsewhere it does nothing.
+      Binds: plan.mounts.map(({ from, to, writable }) => `${from}:${to}:${writable ? 'rw' : 'ro'},z`),
+      ...(engine.rootless && engine.podman && { UsernsMode: 'keep-id' }),
+    },
+  };
+}

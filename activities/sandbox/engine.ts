@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import { LastingError, OutageError } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
+import { engineRequest } from '../../tools/engine-request.ts';
+
+const API = '/v1.41';
+const CALL_TIMEOUT_MS = 120_000;
+
+const Inspection = z.object({ State: z.object({ Status: z.string(), ExitCode: z.number() }) });
+const Listing = z.array(z.object({ Id: z.string(), Labels: z.record(z.string(), z.string()) }));
+const Info = z.object({ SecurityOptions: z.array(z.string()).nullish(), NCPU: z.number() });
+const Version = z.object({ Components: z.array(z.object({ Name: z.string() })).nullish() });
+
+export interface EngineTraits {
+  podman: boolean;
+  rootless: boolean;
+  cpus: number;
+}
+
+export function usualDockerHost(env = process.env): string {
+  if (env.DOCKER_HOST?.trim()) return env.DOCKER_HOST.trim();
+  const own = env.XDG_RUNTIME_DIR ? [`${env.XDG_RUNTIME_DIR}/podman/podman.sock`, `${env.XDG_RUNTIME_DIR}/docker.sock`] : [];
+  return `unix://${[...own, '/var/run/docker.sock', '/run/podman/podman.sock'].find(existsSync) ?? '/var/run/docker.sock'}`;
+}
+
+const said = (body: string) => oneLine(/"(?:message|error)":\s*"((?:[^"\\]|\\.)*)"/.exec(body)?.[1] ?? body, 400);
+
+/** The few calls of the Docker API that a sandbox needs. Podman serves them too. */
+export class Engine {
+  readonly dockerHost: string;
+  #traits: EngineTraits | undefined;
+
+  constructor(dockerHost: string) {
+    this.dockerHost = dockerHost;
+  }
+
+  async traits(): Promise<EngineTraits> {
+    if (this.#traits) return this.#traits;
+    const [info, version] = await Promise.all([this.#call('GET', '/info'), this.#call('GET', '/version')]);
+    const { SecurityOptions, NCPU } = Info.parse(JSON.parse(info.body));
+    const podman = Version.parse(JSON.parse(version.body)).Components?.some(({ Name }) => /podman/i.test(Name)) ?? false;
+    this.#traits = { podman, rootless: SecurityOptions?.includes('name=rootless') ?? false, cpus: NCPU };
+    return this.#traits;
+  }
+
+  /** False when the image is missing. A container that already has the name counts as made. */
+  async create(name: string, spec: object): Promise<boolean> {
+    const { status, body } = await this.#call('POST', `/containers/create?name=${name}`, [400, 404, 409, 500], spec);
+    if (status === 404) return false;
+    if (status < 400 || (await this.inspect(name))) return true;
+    const message = `The container engine cannot create the container: ${said(body)}`;
+    throw status === 400 ? new LastingError(message) : new Error(message);
+  }
+
+  async start(name: string): Promise<void> {
+    const { status, body } = await this.#call('POST', `/containers/${name}/start`, [304, 400, 404, 409, 500]);
+    if (status >= 400) throw new StartError(said(body));
+  }
+
+  async inspect(name: string): Promise<{ status: string; exitCode: number } | null> {
+    const { status, body } = await this.#call('GET', `/containers/${name}/json`, [404]);
+    if (status === 404) return null;
+    const { State } = Inspection.parse(JSON.parse(body));
+    return { status: State.Status, exitCode: State.ExitCode };
+  }
+
+  /** Resolves when the container stops or the engine stops answering; `inspect` tells which. */
+  async wait(name: string, signal: AbortSignal): Promise<void> {
+    await engineRequest(this.dockerHost, 'POST', `${API}/containers/${name}/wait`, undefined, signal).catch(() => {});
+  }
+
+  /** Kills it first if it runs. */
+  async remove(name: string): Promise<void> {
+    const { status, body } = await this.#call('DELETE', `/containers/${name}?force=true&v=true`, [404, 409, 500]);
+    if (status === 500 && (await this.inspect(name))) throw new Error(`The container engine cannot remove ${name}: ${said(body)}`);
+  }
+
+  async list(labels: Record<string, string>): Promise<z.infer<typeof Listing>> {
+    const filters = JSON.stringify({ label: Object.entries(labels).map(([name, value]) => `${name}=${value}`) });
+    return Listing.parse(JSON.parse((await this.#call('GET', `/containers/json?all=true&filters=${encodeURIComponent(filters)}`)).body));
+  }
+
+  async pull(image: string): Promise<void> {
+    const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
+    const { status, body } = await engineRequest(this.dockerHost, 'POST', `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`);
+    // A pull that fails after it has begun still answers 200.
+    const failure = status >= 400 ? body : body.split('\n').find((line) => line.includes('"error"'));
+    if (failure) throw new LastingError(`The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`);
+  }
+
+  async #call(method: string, path: string, expected: number[] = [], body?: object): Promise<{ status: number; body: string }> {
+    const answer = await engineRequest(this.dockerHost, method, API + path, body, AbortSignal.timeout(CALL_TIMEOUT_MS));
+    if (answer.status < 300 || expected.includes(answer.status)) return answer;
+    throw new OutageError('engine', `The container engine answered ${answer.status} to ${method} ${path.split('?')[0]}: ${said(answer.body)}`);
+  }
+}
+
+export class StartError extends Error {}

@@ -1,0 +1,58 @@
+// The contract between the worker and the supervisor in the container. Types and constants only: both sides load it.
+
+export const INSIDE = {
+  kit: '/forgehand/kit',
+  /** Read-only: the job, the gateway's socket, and what the agent is given to read. */
+  given: '/forgehand/in',
+  out: '/forgehand/out',
+  mirror: '/forgehand/mirror',
+  cache: '/forgehand/cache',
+  workspace: '/workspace',
+  home: '/home/agent',
+} as const;
+
+export const GATEWAY_PORT = 47800;
+export const GATEWAY_URL = `http://127.0.0.1:${GATEWAY_PORT}`;
+export const SOCKET_FILE = 'gateway.sock';
+export const SUPERVISOR_FILE = 'supervisor.mjs';
+
+export const OUT_FILES = { boot: 'boot.log', output: 'output.jsonl', exit: 'exit.json', pack: 'work.pack' } as const;
+
+export type JobName = 'setup' | 'agent' | 'check' | 'export';
+
+export interface Sync {
+  branch: string;
+  base: { name: string; sha: string };
+  /** The branch's head on the forge. */
+  remote: string | null;
+  /** The worker replaced this commit with a signed one of the same tree. */
+  rewrite: { from: string; to: string } | null;
+  merge_base: boolean;
+}
+
+export interface Program {
+  argv: string[];
+  env?: Record<string, string>;
+  stdin?: string;
+  /** An agent CLI: its output is kept as events, and its input stays open until this event. */
+  events?: { last: string; reopen: string; takes_input: boolean };
+}
+
+export interface Job {
+  /** Epoch milliseconds. A container that nobody returns to ends itself then. */
+  deadline: number;
+  max_output_bytes: number;
+  sync?: Sync;
+  program?: Program;
+  /** `export` commits what is left and packs the commits that the given ones do not reach. */
+  afterwards?: { do: 'export'; message: string; known: string[] } | { do: 'ignore_new_files' } | { do: 'discard_changes' };
+}
+
+/** One line of the job's control file. */
+export type Order =
+  | { do: 'input'; line: string }
+  | { do: 'deadline'; at: number }
+  | { do: 'write'; path: string; text: string };
+
+export const jobFile = (name: JobName): string => `${name}.json`;
+export const controlFile = (name: JobName): string => `${name}.control`;

@@ -1,0 +1,32 @@
+import { chmod, chown, mkdir, rm } from 'node:fs/promises';
+import { runProgram } from '../../tools/run-program.ts';
+
+const AGENT_ID = 1000;
+const isRoot = () => process.getuid?.() === 0;
+
+/** The agent runs as the worker's own user, so that files in the state folder stay that user's; never as root. */
+export function agentUser(): string {
+  return isRoot() ? `${AGENT_ID}:${AGENT_ID}` : `${process.getuid?.() ?? AGENT_ID}:${process.getgid?.() ?? AGENT_ID}`;
+}
+
+export async function makeAgentFolder(folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  if (isRoot()) await chown(folder, AGENT_ID, AGENT_ID);
+}
+
+/** Whatever the worker's umask is. */
+export async function makeReadableFolder(folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await chmod(folder, 0o755);
+}
+
+/** Only for a tree that no container has had yet. Links are changed, not followed. */
+export async function giveToAgent(folder: string): Promise<void> {
+  if (isRoot()) await runProgram('chown', ['-hR', agentUser(), folder]);
+}
+
+/** Package managers leave folders without write permission. */
+export async function removeTree(folder: string): Promise<void> {
+  const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 2 });
+  await remove().catch(() => runProgram('chmod', ['-R', 'u+rwX', folder]).then(remove));
+}

@@ -1,0 +1,180 @@
+import { appendFileSync, existsSync, watch } from 'node:fs';
+import { chmod, copyFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { LastingError } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
+import { Bell } from '../../tools/loop.ts';
+import { packagePath } from '../../tools/package-root.ts';
+import type { Host } from '../host.ts';
+import { type ContainerPlan, containerSpec } from './container-spec.ts';
+import { StartError } from './engine.ts';
+import { JobExit } from './exit.ts';
+import { controlFile, INSIDE, type Job, type JobName, jobFile, type Order, OUT_FILES, SUPERVISOR_FILE } from './job.ts';
+import { makeAgentFolder, makeReadableFolder } from './owner.ts';
+import { readUntrusted } from './untrusted-file.ts';
+
+const TICK_MS = 200;
+const ENGINE_RECHECK_MS = 1000;
+const MAX_EXIT_BYTES = 512 * 1024;
+const IMAGE_NEEDS = "It needs glibc, bash and git, and must be built for this host's architecture.";
+
+export type JobEnd = { kind: 'exited'; exit: JobExit } | { kind: 'interrupted' } | { kind: 'lost'; reason: string };
+
+export interface JobWatcher {
+  /** Makes the job. It is not called when one from an earlier try is found. */
+  plan(): Promise<Job>;
+  onStart?(): Promise<void>;
+  onStop?(endedMsAgo: number): Promise<void>;
+  /** Called several times a second, and when `bell` rings. True ends the job. A throw leaves the container running. */
+  tick(): Promise<boolean>;
+  onPull?(image: string): Promise<void>;
+  bell?: Bell;
+}
+
+/** The containers of one attempt. All that they leave is in files, so a retry finds it whether or not they still run. */
+export class Sandbox {
+  readonly folder: string;
+  readonly #host: Pick<Host, 'engine' | 'config'>;
+  readonly #attemptId: string;
+  readonly #plan: Omit<ContainerPlan, 'job'>;
+
+  constructor(host: Pick<Host, 'engine' | 'config' | 'folders'>, attemptId: string, plan: Omit<ContainerPlan, 'job'>) {
+    this.#host = host;
+    this.#attemptId = attemptId;
+    this.#plan = plan;
+    this.folder = host.folders.run(attemptId);
+  }
+
+  /** The host's path of a file that the container sees under `INSIDE.given`. */
+  given(...path: string[]): string {
+    return join(this.folder, 'in', ...path);
+  }
+
+  out(job: JobName, file = ''): string {
+    return join(this.folder, job, file);
+  }
+
+  async give(path: string, content: string | Buffer, executable = false): Promise<void> {
+    for (let folder = dirname(path); ; folder = dirname(folder)) {
+      await makeReadableFolder(this.given(folder));
+      if (folder === '.') break;
+    }
+    await writeFile(this.given(path), content);
+    await chmod(this.given(path), executable ? 0o755 : 0o644);
+  }
+
+  order(job: JobName, order: Order): void {
+    appendFileSync(this.given(controlFile(job)), `${JSON.stringify(order)}\n`);
+  }
+
+  hasStarted(job: JobName): boolean {
+    return existsSync(this.out(job, OUT_FILES.boot));
+  }
+
+  async exitOf(job: JobName): Promise<{ exit: JobExit; at: number } | null> {
+    const file = await readUntrusted(this.out(job, OUT_FILES.exit), MAX_EXIT_BYTES);
+    if (!file) return null;
+    try {
+      return { exit: JobExit.parse(JSON.parse(file.text)), at: file.changedAt };
+    } catch {
+      return { exit: { code: null, out_of_memory: false, tail: '', fault: 'Its exit record is damaged.' }, at: file.changedAt };
+    }
+  }
+
+  /** Runs a job to its end, or goes on watching the one that an earlier try started. Its container is gone afterwards. */
+  async run(job: JobName, watcher: JobWatcher): Promise<JobEnd> {
+    const name = `forgehand-${this.#attemptId}-${job}`;
+    const finished = await this.exitOf(job);
+    if (finished) await watcher.onStop?.(Math.max(0, Date.now() - finished.at));
+    else if (!this.hasStarted(job)) await this.#start(name, job, watcher);
+    const end: JobEnd = finished ? { kind: 'exited', exit: finished.exit } : await this.#watch(name, job, watcher);
+    await this.#host.engine.remove(name);
+    if (end.kind === 'interrupted') await watcher.onStop?.(0);
+    return end;
+  }
+
+  async #start(name: string, job: JobName, watcher: JobWatcher): Promise<void> {
+    const { engine, config } = this.#host;
+    const { image } = this.#plan;
+    const wasTried = existsSync(this.given(jobFile(job)));
+    if (wasTried && (await engine.inspect(name))?.status === 'running') return;
+    if (wasTried) await engine.remove(name);
+    if (this.hasStarted(job)) return;
+
+    await this.give(controlFile(job), '');
+    await this.give(jobFile(job), JSON.stringify(await watcher.plan()));
+    await copyFile(packagePath('dist', SUPERVISOR_FILE), this.given(SUPERVISOR_FILE));
+    await chmod(this.given(SUPERVISOR_FILE), 0o644);
+    await makeAgentFolder(this.out(job));
+    const mounts = [...this.#plan.mounts, { from: this.given(), to: INSIDE.given }, { from: this.out(job), to: INSIDE.out, writable: true }];
+    const spec = containerSpec({ ...this.#plan, mounts, job }, config.sandbox, await engine.traits());
+    if (!(await engine.create(name, spec))) {
+      await watcher.onPull?.(image);
+      await engine.pull(image);
+      return this.#start(name, job, watcher);
+    }
+
+    await watcher.onStart?.();
+    try {
+      await engine.start(name);
+    } catch (error) {
+      await watcher.onStop?.(0);
+      if (!(error instanceof StartError)) throw error;
+      await engine.remove(name);
+      const isImage = /executable file|exec format|"bash"/i.test(error.message);
+      throw isImage ? new LastingError(`The image ${image} cannot run the agent: ${error.message}. ${IMAGE_NEEDS}`) : error;
+    }
+  }
+
+  async #watch(name: string, job: JobName, watcher: JobWatcher): Promise<JobEnd> {
+    const { engine } = this.#host;
+    const bell = watcher.bell ?? new Bell();
+    const done = new AbortController();
+    // The engine is asked only when its wait ends, so a run rides out the engine's absence.
+    let askEngineAt = Number.POSITIVE_INFINITY;
+    const wait = () =>
+      engine.wait(name, done.signal).then(() => {
+        askEngineAt = Date.now();
+        bell.ring();
+      });
+    try {
+      watch(this.out(job), { signal: done.signal }, (_event, file) => file === OUT_FILES.exit && bell.ring()).on('error', () => {});
+    } catch {
+      // Out of watches; the ticks see the file too.
+    }
+
+    try {
+      await watcher.onStart?.();
+      void wait();
+      for (;;) {
+        const state = Date.now() >= askEngineAt ? await engine.inspect(name).catch(() => 'unknown' as const) : undefined;
+        const finished = await this.exitOf(job);
+        if (finished) {
+          await watcher.onStop?.(0);
+          return { kind: 'exited', exit: finished.exit };
+        }
+        if (await watcher.tick()) return { kind: 'interrupted' };
+        if (state === 'unknown') askEngineAt = Date.now() + ENGINE_RECHECK_MS;
+        else if (state?.status === 'running' || state?.status === 'paused') {
+          askEngineAt = Number.POSITIVE_INFINITY;
+          setTimeout(wait, ENGINE_RECHECK_MS);
+        } else if (state !== undefined) return await this.#lost(name, job, watcher, state?.exitCode);
+        await bell.wait(TICK_MS);
+      }
+    } finally {
+      done.abort();
+    }
+  }
+
+  async #lost(name: string, job: JobName, watcher: JobWatcher, exitCode: number | undefined): Promise<JobEnd> {
+    const boot = await readUntrusted(this.out(job, OUT_FILES.boot), 2000);
+    await watcher.onStop?.(boot ? Math.max(0, Date.now() - boot.changedAt) : 0);
+    if (exitCode === undefined) return { kind: 'lost', reason: 'The container was removed while it ran.' };
+    if (exitCode === 137) return { kind: 'lost', reason: 'The container was killed, from outside or for lack of memory.' };
+    if (exitCode !== 126 && exitCode !== 127 && (boot || exitCode !== 1)) {
+      return { kind: 'lost', reason: `The container ended with code ${exitCode}. ${oneLine(boot?.text ?? '', 500)}`.trim() };
+    }
+    await this.#host.engine.remove(name);
+    throw new LastingError(`The image ${this.#plan.image} cannot run the agent: ${oneLine(boot?.text || 'its shell does not start', 500)}. ${IMAGE_NEEDS}`);
+  }
+}

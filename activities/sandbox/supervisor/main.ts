@@ -1,0 +1,32 @@
+// The first program in every container. It is bundled on its own and needs only Node.
+import { readFileSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { JobExit } from '../exit.ts';
+import { INSIDE, type Job, type JobName, jobFile, OUT_FILES } from '../job.ts';
+import { startForwarder } from './forwarder.ts';
+import { Orders } from './orders.ts';
+import { runProgram } from './program.ts';
+import { finishWorkspace, requireGit, syncWorkspace } from './workspace.ts';
+
+const name = process.argv[2] as JobName;
+const job: Job = JSON.parse(readFileSync(join(INSIDE.given, jobFile(name)), 'utf8'));
+const orders = new Orders(name, job.deadline);
+const exit: JobExit = { code: 0, out_of_memory: false, tail: '' };
+
+// If the container is lost, this tells the worker how long it ran.
+setInterval(() => utimesSync(join(INSIDE.out, OUT_FILES.boot), new Date(), new Date()), 2000);
+
+try {
+  // Reading orders before each answer means that a message stored before a tool ran is there when it ends.
+  await startForwarder(() => orders.read());
+  requireGit();
+  if (job.sync) syncWorkspace(job.sync);
+  if (job.program) Object.assign(exit, await runProgram(job.program, job.max_output_bytes, orders));
+  if (job.afterwards) exit.exported = finishWorkspace(job.afterwards);
+} catch (error) {
+  exit.fault = String(error instanceof Error ? error.message : error).slice(-3000);
+}
+const file = join(INSIDE.out, OUT_FILES.exit);
+writeFileSync(`${file}.new`, JSON.stringify(exit));
+renameSync(`${file}.new`, file);
+process.exit(0);

@@ -1,0 +1,161 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { branchName } from '../../core/agent.ts';
+import { LastingError } from '../../core/errors.ts';
+import type { Briefing } from '../../core/ledger.ts';
+import { Forge } from '../../forge/client.ts';
+import { git, type Remote, remoteOf } from '../../forge/git.ts';
+import type { Mirror } from '../../forge/mirror.ts';
+import { getPull } from '../../forge/pulls.ts';
+import { getRepoById } from '../../forge/repos.ts';
+import type { Host } from '../host.ts';
+import { INSIDE } from './job.ts';
+import { giveToAgent, makeAgentFolder, removeTree } from './owner.ts';
+
+/** Where the work starts and where it goes, as the forge had it when the attempt began. */
+export const Footing = z.object({
+  repo: z.string(),
+  branch: z.string(),
+  /** What its pull request goes into. */
+  base: z.object({ name: z.string(), sha: z.string() }),
+  /** The commit whose CLAUDE.md and findings are read: never one under review. */
+  trusted: z.string(),
+  /** The branch's head on the forge. */
+  remote: z.string().nullable(),
+  /** What a new workspace checks out. */
+  start: z.string(),
+});
+export type Footing = z.infer<typeof Footing>;
+
+/** Kept beside the workspace, out of the agent's reach. */
+const Notes = z.object({
+  generation: z.number(),
+  start: z.string(),
+  setup: z.string().optional(),
+  conversation: z.object({ runner: z.string(), id: z.string() }).optional(),
+});
+type Notes = z.infer<typeof Notes>;
+
+export async function readJson<Data>(file: string, schema: z.ZodType<Data>): Promise<Data | undefined> {
+  try {
+    return schema.parse(JSON.parse(await readFile(file, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+export async function writeJson(file: string, data: unknown): Promise<void> {
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(`${file}.new`, JSON.stringify(data));
+  await rename(`${file}.new`, file);
+}
+
+/** A session's checkout and home folder on this host. */
+export class Workspace {
+  readonly checkout: string;
+  readonly home: string;
+  readonly mirror: Mirror;
+  readonly forge: Forge;
+  readonly #host: Host;
+  readonly #briefing: Briefing;
+  readonly #folder: string;
+
+  constructor(host: Host, briefing: Briefing) {
+    this.#host = host;
+    this.#briefing = briefing;
+    this.#folder = host.folders.session(briefing.session.id);
+    this.checkout = join(this.#folder, 'workspace');
+    this.home = join(this.#folder, 'home');
+    this.mirror = host.mirrorOf(briefing.session.repo_id);
+    this.forge = new Forge(host.config, briefing.agent);
+  }
+
+  remote(repo: string): Remote {
+    return remoteOf(this.#host.config, this.#briefing.agent, repo);
+  }
+
+  /** Undefined when there is no workspace, or only one that the session has given up. */
+  async notes(): Promise<Notes | undefined> {
+    const notes = await readJson(join(this.#folder, 'notes.json'), Notes);
+    return notes?.generation === this.#briefing.session.generation ? notes : undefined;
+  }
+
+  async note(changes: Partial<Notes>): Promise<void> {
+    await writeJson(join(this.#folder, 'notes.json'), { ...(await this.notes()), ...changes });
+  }
+
+  /** The repository's present name; it may have changed since the request. */
+  async currentRepo(): Promise<{ full_name: string; default_branch: string }> {
+    const { session, lease } = this.#briefing;
+    const repo = await getRepoById(this.forge, session.repo_id);
+    if (repo.full_name !== session.repo) await this.#host.ledger.recordRename(lease, repo.full_name);
+    return repo;
+  }
+
+  async findFooting(): Promise<Footing> {
+    const { session, agent } = this.#briefing;
+    const { full_name: repo, default_branch } = await this.currentRepo();
+    const number = session.is_pull ? session.number : null;
+    const own = session.pull_state === 'open' ? session.pull_number : null;
+    const [subject, ownPull] = await Promise.all([
+      number ? getPull(this.forge, repo, number) : null,
+      own ? getPull(this.forge, repo, own) : null,
+      this.mirror.fetch(this.remote(repo), number ?? undefined),
+    ]);
+
+    // Changes to a pull request go into its own branch; to a fork's, which the bot cannot reach, beside it.
+    const intoSubject = agent.capability !== 'read' && subject?.head.repo_id === session.repo_id ? subject.head.ref : undefined;
+    const name = ownPull?.base.ref ?? intoSubject ?? subject?.base.ref ?? default_branch;
+    const branch = session.branch ?? branchName(agent.branch_prefix, session.number ?? session.id);
+    const [sha, remote = null, trusted, subjectHead, pullRef] = await this.mirror.resolve(
+      ...[name, branch, subject?.base.ref ?? name].map((one) => `refs/heads/${one}`),
+      ...(subject ? [subject.head.sha, `refs/pull/${number}/head`] : []),
+    );
+    if (!sha) throw new LastingError(`${repo} has no branch ${name} to start from.`);
+    const start = (agent.capability === 'read' ? null : remote) ?? subjectHead ?? pullRef ?? sha;
+    return { repo, branch, base: { name, sha }, trusted: trusted ?? sha, remote, start };
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.notes()) !== undefined && existsSync(join(this.checkout, '.git')) && existsSync(this.mirror.folder);
+  }
+
+  /** Builds the checkout unless it is there, and says whether it did. One that is only read follows its pull request. */
+  async ensure(footing: Footing, mirrorIsNew: boolean): Promise<boolean> {
+    const { session, agent } = this.#briefing;
+    const notes = await this.notes();
+    const isCurrent = agent.capability !== 'read' || notes?.start === footing.start;
+    // A new mirror lacks objects that an old checkout borrowed.
+    if (!mirrorIsNew && isCurrent && (await this.exists())) return false;
+
+    const keepsConversation = notes && agent.capability === 'read';
+    await removeTree(keepsConversation ? this.checkout : this.#folder);
+    await makeAgentFolder(this.home);
+    await this.#checkOut(footing);
+    await this.note({ generation: session.generation, start: footing.start });
+    return true;
+  }
+
+  /** Host git works in a new folder, which becomes the workspace only when it is done with it. */
+  async #checkOut({ branch, base, start }: Footing): Promise<void> {
+    const scratch = join(this.#folder, 'checkout.new');
+    await removeTree(scratch);
+    const inGit = async (path: string, text: string) => {
+      await mkdir(dirname(join(scratch, '.git', path)), { recursive: true });
+      await writeFile(join(scratch, '.git', path), text);
+    };
+    await inGit('HEAD', `ref: refs/heads/${branch}\n`);
+    // The looser file checks keep the index valid once its files change owner.
+    await inGit('config', '[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tlogallrefupdates = true\n\ttrustctime = false\n\tcheckStat = minimal\n');
+    await inGit(`refs/heads/${branch}`, `${start}\n`);
+    await inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
+    await inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);
+    await git(scratch, ['read-tree', '--reset', '-u', start], { settings: { 'checkout.workers': '0' } });
+
+    await inGit('objects/info/alternates', `${INSIDE.mirror}\n`);
+    await giveToAgent(scratch);
+    await rename(scratch, this.checkout);
+  }
+}

@@ -1,0 +1,21 @@
+import express, { type ErrorRequestHandler, type Express } from 'express';
+import { messageOf } from '../core/errors.ts';
+import { readiness } from './health.ts';
+import { metrics } from './metrics.ts';
+import type { Service } from './service.ts';
+import { MAX_DELIVERY_BYTES, webhookHandlers } from './webhook.ts';
+
+const unreadableDelivery: ErrorRequestHandler = (error, _request, response, _next) => {
+  const tooLarge = error?.type === 'entity.too.large';
+  const message = tooLarge ? `A delivery may have ${MAX_DELIVERY_BYTES} bytes. The poll will find what this one was about.` : messageOf(error);
+  response.status(tooLarge ? 413 : 400).json({ error: message });
+};
+
+export function createApp(service: Service): Express {
+  const app = express().disable('x-powered-by').disable('etag');
+  app.post('/webhooks/forgejo', webhookHandlers(service), unreadableDelivery);
+  app.get('/healthz', (_request, response) => void response.json({ ok: true }));
+  app.get('/readyz', readiness(service));
+  app.get('/metrics', metrics(service));
+  return app;
+}

@@ -1,0 +1,19 @@
+import type { RequestHandler } from 'express';
+import { listHosts } from '../store/hosts.ts';
+import { listTroubles } from '../store/troubles.ts';
+import type { Service } from './service.ts';
+
+/** Anyone may ask, so it names the parts that are down and no more; the dashboard and the log say why. */
+export function readiness({ store }: Pick<Service, 'store'>): RequestHandler {
+  return (_request, response) => {
+    const down = new Set<string>();
+    const held = new Set<string>();
+    try {
+      for (const { name, holds } of listTroubles(store)) (holds ? held : down).add(name.replace(/:.*/, ''));
+      if (!listHosts(store).some(({ alive }) => alive)) down.add('worker');
+    } catch {
+      down.add('database');
+    }
+    response.status(down.size > 0 ? 503 : 200).json({ ready: down.size === 0, down: [...down], held: [...held] });
+  };
+}

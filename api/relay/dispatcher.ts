@@ -1,0 +1,69 @@
+import type { Connection } from '@temporalio/client';
+import { messageOf } from '../../core/errors.ts';
+import { mainTaskQueue, SEARCH_ATTRIBUTES, type SessionInput, WORKFLOW_TYPE } from '../../core/session.ts';
+import { oneLine } from '../../core/text.ts';
+import { getSession } from '../../store/sessions.ts';
+import { installationId } from '../../store/settings.ts';
+import { markSignalled, type Trigger, unsignalledTriggers } from '../../store/triggers.ts';
+import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
+import { type Stoppable, startJobLoop, startLoop, stopAll } from '../../tools/loop.ts';
+import { withDeadline } from '../../tools/temporal.ts';
+import type { Service } from '../service.ts';
+
+const KEYWORD = 2;
+
+/** Tells each stored trigger's workflow, starting it if need be, and keeps watch on Temporal. */
+export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' | 'temporal' | 'log'>): Stoppable {
+  const taskQueue = mainTaskQueue(installationId(store));
+  const { namespace } = temporal.options;
+  let state: 'down' | { search_attributes: boolean } = 'down';
+
+  /** A workflow that set an unregistered attribute would be stuck, so it sets none where that fails. */
+  async function registerAttributes(): Promise<boolean> {
+    const { operatorService } = temporal.connection as Connection;
+    try {
+      const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
+      const missing = Object.values(SEARCH_ATTRIBUTES).filter((name) => !(name in customAttributes));
+      const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
+      if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
+      return true;
+    } catch (error) {
+      log.warn(`Workflows will have no search attributes (${messageOf(error)}). Register ${Object.values(SEARCH_ATTRIBUTES).join(', ')} as keywords.`);
+      return false;
+    }
+  }
+
+  let checkedAt = 0;
+  const watch = startLoop('temporal', 500, log, async () => {
+    if (state !== 'down' && Date.now() - checkedAt < 3000) return;
+    checkedAt = Date.now();
+    try {
+      await withDeadline(temporal, () => temporal.workflowService.describeNamespace({ namespace }));
+    } catch (error) {
+      state = 'down';
+      return raiseTrouble(store, { name: 'temporal', reason: `Cannot reach Temporal: ${oneLine(messageOf(error), 300)}` });
+    }
+    if (state === 'down') state = { search_attributes: await withDeadline(temporal, registerAttributes) };
+    clearTrouble(store, 'temporal');
+    dispatch.ring();
+  });
+
+  async function signal({ id, session_id }: Trigger, search_attributes: boolean): Promise<void> {
+    const session = getSession(store, session_id ?? '');
+    const input: SessionInput = { session_id: session.id, search_attributes };
+    const staticSummary = oneLine(`${session.repo}${session.number ? `#${session.number}` : ''}: ${session.title}`, 120);
+    const options = { workflowId: session.key, taskQueue, args: [input], signal: 'trigger', signalArgs: [id], staticSummary };
+    await withDeadline(temporal, () => temporal.workflow.signalWithStart(WORKFLOW_TYPE, options));
+    markSignalled(store, id);
+    log.info({ workflow_id: session.key, trigger_id: id }, 'Signalled a trigger.');
+  }
+
+  // It polls too, for triggers that the command line stores.
+  const dispatch = startJobLoop('dispatch', { everyMs: 200, limit: 4, log }, (jobs) => {
+    if (state === 'down') return;
+    const { search_attributes } = state;
+    for (const trigger of unsignalledTriggers(store, 100)) jobs.offer(trigger.session_id ?? '', () => signal(trigger, search_attributes));
+  });
+  store.changes.on('trigger', dispatch.ring);
+  return stopAll([watch, dispatch]);
+}

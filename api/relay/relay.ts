@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
+import { matchesGlob } from '../../core/glob.ts';
+import { botTypeOf } from '../../core/people.ts';
+import { backoffMs } from '../../core/run.ts';
+import { clip } from '../../core/text.ts';
+import { asAnyBot } from '../../forge/bots.ts';
+import { type Forge, isRefusal } from '../../forge/client.ts';
+import { Payload } from '../../forge/models.ts';
+import { type Delivery, deliveryBody, dueDeliveries } from '../../store/deliveries.ts';
+import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
+import { type Stoppable, startJobLoop } from '../../tools/loop.ts';
+import type { Service } from '../service.ts';
+import { checkCiOfCommit } from './ci.ts';
+import { readIssue } from './read-issue.ts';
+import { routeIssue } from './route-issue.ts';
+
+const MAX_TRIES = 5;
+const MAX_WAIT_MS = 10_000;
+
+type Books = Pick<Service, 'store' | 'config' | 'log'>;
+
+/** Handles stored deliveries. Those about one issue share one reading of it; a fault holds up no other issue. */
+export function startRelay(service: Books): Stoppable {
+  const { store, log } = service;
+  const readers = new Map<number, string>();
+  const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, (jobs) => {
+    const groups = new Map<string, Delivery[]>();
+    for (const delivery of dueDeliveries(store, 200)) {
+      const key = delivery.number ? `${delivery.repo_id}#${delivery.number}` : delivery.id;
+      groups.set(key, [...(groups.get(key) ?? []), delivery]);
+    }
+    for (const [key, group] of groups) jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
+  });
+  store.changes.on('delivery', loop.ring);
+  return loop;
+}
+
+/** Why a delivery needs no look at the forge, if it needs none. */
+function reasonToSkip({ config }: Books, { event, action, repo, number, sender }: Delivery): string | null {
+  if (repo && !config.allowed_repos.some((glob) => matchesGlob(glob, repo))) return `${repo} is not in allowed_repos.`;
+  if (event === 'status' || event === 'action_run_failure') return null;
+  if (number === null) return 'It concerns no issue or pull request.';
+  if (event !== 'issue_comment' && event !== 'pull_request_comment') return null;
+  if (action === 'edited' || action === 'deleted') return 'Editing or deleting a comment is never a command.';
+  return action === 'created' && botTypeOf(config, sender ?? '') ? "A bot's comment starts nothing." : null;
+}
+
+/** `readers` remembers which bot can read each repository. */
+async function relay(books: Books, group: Delivery[], readers: Map<number, string>): Promise<void> {
+  const { store, config } = books;
+  const finish = (outcomes: string[]) => {
+    for (const delivery of group) {
+      const outcome = reasonToSkip(books, delivery) ?? (outcomes.join('\n') || 'Nothing new: an earlier delivery covered it, or it is not a request.');
+      store.update('delivery', delivery.id, { status: 'done', outcome: clip(outcome, 2000) });
+    }
+  };
+  const latest = group.findLast((delivery) => !reasonToSkip(books, delivery));
+  const payloadOf = ({ id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
+  // The intake finds no repository in a body that it cannot read; this throws with the reason.
+  for (const delivery of group) if (delivery.repo === null) payloadOf(delivery);
+  if (!latest?.repo || latest.repo_id === null) return store.transaction(() => finish([]));
+
+  const { repo, repo_id, number } = latest;
+  if (number === null) {
+    const { run, sha } = payloadOf(latest);
+    const outcomes = await checkCiOfCommit(books, repo_id, run?.commit_sha ?? sha ?? '', run);
+    return store.transaction(() => finish(outcomes));
+  }
+  const read = async (forge: Forge, type: string) => {
+    const reading = await readIssue(books, forge, repo, number);
+    readers.set(repo_id, type);
+    return reading;
+  };
+  const reading = await asAnyBot(config, read, readers.get(repo_id));
+  store.transaction(() => {
+    clearTrouble(store, 'forge');
+    finish(routeIssue(books, reading));
+  });
+}
+
+function recordFault({ store, log }: Books, group: Delivery[], error: unknown): void {
+  const outcome = error instanceof z.ZodError ? `Its body is not a forge's: ${z.prettifyError(error)}` : messageOf(error);
+  store.transaction(() => {
+    if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: outcome });
+    for (const { id, tries } of group) {
+      // An outage is no fault of the delivery, which waits for as long as it lasts.
+      const passing = error instanceof OutageError || !(error instanceof LastingError || error instanceof z.ZodError || tries + 1 >= MAX_TRIES);
+      const status = passing ? 'pending' : isRefusal(error, 404) ? 'done' : 'failed';
+      const wait = (error instanceof OutageError && error.retryAfterMs) || Math.min(backoffMs(tries + 1), MAX_WAIT_MS);
+      store.update('delivery', id, { status, outcome: clip(outcome, 2000), tries: tries + 1, retry_at: store.now() + wait });
+      if (status === 'failed') log.error({ delivery_id: id }, outcome);
+    }
+  });
+}

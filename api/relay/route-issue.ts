@@ -1,0 +1,138 @@
+import type { Command } from '../../core/command.ts';
+import { issueRef } from '../../core/ledger.ts';
+import { parseCommentCommand } from '../../core/parse-command.ts';
+import { actorFor, botTypeOf, isWriter } from '../../core/people.ts';
+import { type Route, route, type Scene } from '../../core/routing.ts';
+import { paragraphs } from '../../core/text.ts';
+import { listAgentsByType } from '../../store/agents.ts';
+import { closeChildIssue, parentOfIssue } from '../../store/artifacts.ts';
+import { getSeen, setSeen } from '../../store/issues-seen.ts';
+import { addMessage, FORGEHAND } from '../../store/messages.ts';
+import { postReaction } from '../../store/posts.ts';
+import { releaseBlocked, updateLabels } from '../../store/queue.ts';
+import { ensureSession, getSession, renameRepo, type SessionRow, sessionsAt } from '../../store/sessions.ts';
+import { addTrigger, recordIgnored } from '../../store/triggers.ts';
+import { currentItem, rootIdOf, type WorkItemRow } from '../../store/work-items.ts';
+import type { Service } from '../service.ts';
+import { asFirstWritten, textAsAsked } from './first-seen.ts';
+import type { Entry } from './happenings.ts';
+import type { Reading } from './read-issue.ts';
+
+type Books = Pick<Service, 'store' | 'config'>;
+
+const MAX_CONTEXT_COMMENTS = 30;
+const authorityOf = (item: WorkItemRow) => ({ requester: item.requester, root_work_item_id: rootIdOf(item) });
+
+/** Turns what is new in a reading into triggers, and says what came of each. Call it in one transaction. */
+export function routeIssue(books: Books, reading: Reading): string[] {
+  const { store } = books;
+  const { issue, entries } = reading;
+  const { id: repoId, full_name } = issue.repository;
+  renameRepo(store, repoId, full_name);
+
+  const seen = getSeen(store, repoId, issue.number);
+  const known = new Set(seen?.entry_ids);
+  const outcomes = entries
+    .filter(({ entry_id }) => !known.has(entry_id))
+    .flatMap((entry) => {
+      if (entry.at < reading.not_before) return 'Older entries start nothing: they are from before the first start, or were answered before a restore.';
+      return routeEntry(books, reading, asFirstWritten(store, issue, entry));
+    });
+  const entry_ids = [...new Set([...known, ...entries.map(({ entry_id }) => entry_id)])];
+  setSeen(store, repoId, issue.number, { entry_ids, settled_at: reading.is_settled ? issue.updated_at : (seen?.settled_at ?? 0) });
+
+  for (const { number, work_item_id } of sessionsAt(store, repoId, issue.number)) {
+    if (number === issue.number && work_item_id) updateLabels(store, work_item_id, issue.labels.map(({ name }) => name));
+  }
+  return [...new Set(outcomes)];
+}
+
+function sceneOf({ store, config }: Books, { issue, possible_assignees }: Reading): Scene {
+  const parent = parentOfIssue(store, issueRef(issue.repository.id, issue.number));
+  const splitter = parent && config.types[getSession(store, parent.session_id).type];
+  return {
+    is_pull: Boolean(issue.pull_request),
+    types: Object.values(config.types).map(({ name, forgejo_user, capability, triggers }) => ({
+      ...{ name, forgejo_user, triggers, reads_only: capability === 'read' },
+      labels: listAgentsByType(store, name).flatMap(({ match_labels }) => match_labels ?? []),
+    })),
+    sessions: sessionsAt(store, issue.repository.id, issue.number).map((session) => {
+      const item = currentItem(store, session);
+      const pull = { owns_pull: session.pull_number === issue.number, pull_is_open: session.pull_state === 'open' };
+      return { type: session.type, status: item?.status, ...pull, authority: item && authorityOf(item) };
+    }),
+    isWriter: (login) => isWriter(config, possible_assignees, login),
+    delegation: parent && splitter && { ...authorityOf(parent), by: splitter.forgejo_user },
+  };
+}
+
+function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
+  const { store } = books;
+  const { issue } = reading;
+  const routing = route(entry, sceneOf(books, reading));
+
+  const state = { closed: 'closed', merged: 'merged', reopened: 'open' }[entry.kind as string];
+  if (state) store.run('UPDATE session SET pull_state = ? WHERE repo_id = ? AND pull_number = ?', state, issue.repository.id, issue.number);
+  if (entry.kind === 'closed') closeChildIssue(store, issueRef(issue.repository.id, issue.number));
+  // Removing a dependency is among the others.
+  if (state || entry.kind === 'other') releaseBlocked(store);
+
+  const what = `${entry.kind.replaceAll('_', ' ')} by ${entry.actor}`;
+  if (typeof routing === 'string') return entry.kind === 'other' ? [] : [`${what}: ${routing}`];
+  return routing.map((one) => `${what}: ${storeRoute(books, reading, entry, one)}`);
+}
+
+function storeRoute(books: Books, reading: Reading, entry: Entry, { type, command, refusal }: Route): string {
+  const { store, config } = books;
+  const { issue } = reading;
+  const { id: repo_id, full_name: repo } = issue.repository;
+  const origin = { number: issue.number, at: entry.at, comment_id: entry.kind === 'comment' ? entry.comment_id : undefined };
+  const trigger = { source: entry.source, source_id: entry.id, actor: actorFor(config, entry.actor), command, origin };
+  if (refusal) {
+    recordIgnored(store, { repo_id, repo, type }, trigger, refusal);
+    return refusal;
+  }
+
+  const place = { type, repo_id, repo, number: issue.number, is_pull: Number(Boolean(issue.pull_request)) };
+  const session =
+    sessionsAt(store, repo_id, issue.number).find((known) => known.type === type) ??
+    ensureSession(store, { ...place, title: '', body: '', text_at: 0 });
+  const isAsking = command.kind === 'request' || command.kind === 'handoff';
+  if (isAsking && session.number === issue.number && !takeText(books, reading, entry, session)) {
+    const problem = 'Its author may have edited this since you asked, and I cannot see what it said then. Read it again, then mention me.';
+    trigger.command = { kind: 'invalid', problem } satisfies Command;
+  }
+
+  const id = addTrigger(store, session, trigger);
+  if (!id) return `Already passed to ${session.key}.`;
+  if (isAsking || command.kind === 'reply') addContext(books, reading, entry, session);
+  if (isAsking || entry.kind === 'comment') postReaction(store, session.id, id, origin);
+  return `Passed to ${session.key} as ${command.kind}.`;
+}
+
+/** Gives the session the issue's text, as far as a writer stands behind it. False when that cannot be told. */
+function takeText({ store, config }: Books, { issue, entries, possible_assignees }: Reading, entry: Entry, session: SessionRow): boolean {
+  const author = issue.user?.login ?? '';
+  const trusted = isWriter(config, possible_assignees, author) || botTypeOf(config, author);
+  // A stranger's later edit is taken only when a writer assigns or labels the issue anew.
+  if (!trusted && session.text_at > 0 && entry.kind !== 'assigned' && entry.kind !== 'labelled') return true;
+  const text = trusted ? issue : textAsAsked(store, issue, entry, entries);
+  if (!text) return session.text_at > 0;
+
+  const { title, body } = text;
+  if (session.text_at > 0 && (title !== session.title || body !== session.body)) {
+    addMessage(store, session.id, `text:${entry.id}`, { author: FORGEHAND, kind: 'context', text: paragraphs('The issue now reads:', title, body) });
+  }
+  store.update('session', session.id, { title, body, text_at: entry.at });
+  return true;
+}
+
+/** Writers' earlier comments go to the agent with the request. Strangers' never do. */
+function addContext({ store, config }: Books, { entries, possible_assignees }: Reading, request: Entry, session: SessionRow): void {
+  const comments = entries.flatMap((entry) => (entry.kind === 'comment' && entry.entry_id < request.entry_id ? entry : []));
+  const trusted = comments.filter(({ actor }) => isWriter(config, possible_assignees, actor)).slice(-MAX_CONTEXT_COMMENTS);
+  for (const { actor, text, comment_id } of trusted.filter((comment) => !parseCommentCommand(comment.text))) {
+    const message = { author: `user:${actor}`, kind: 'context', text, source: { kind: 'comment', comment_id } } as const;
+    addMessage(store, session.id, `comment:${comment_id}`, message);
+  }
+}

@@ -1,0 +1,28 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { ConflictError, codeOf, InputError, messageOf } from '../core/errors.ts';
+import { type Stoppable, stopAll } from '../tools/loop.ts';
+import { createApp } from './app.ts';
+import { startDispatcher } from './relay/dispatcher.ts';
+import { markFirstStart } from './relay/first-start.ts';
+import { startPoll } from './relay/poll.ts';
+import { startRelay } from './relay/relay.ts';
+import type { Service } from './service.ts';
+
+export async function startApi(service: Service, { host, port }: { host: string; port: number }): Promise<Stoppable & { url: string }> {
+  markFirstStart(service.store);
+  const server = createServer(createApp(service)).listen(port, host);
+  await once(server, 'listening').catch((error) => {
+    if (codeOf(error) === 'EADDRINUSE') throw new ConflictError(`Port ${port} is in use. Choose another with --port.`);
+    throw new InputError(`Cannot listen on ${host}:${port} (${messageOf(error)}). Check --host and --port.`);
+  });
+  const loops = stopAll([startRelay(service), startDispatcher(service), startPoll(service)]);
+  const address = server.address();
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${typeof address === 'object' ? address?.port : port}`,
+    async stop() {
+      server.close().closeAllConnections();
+      await loops.stop();
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { createRedactor } from '../config/redact.ts';
+import { lockStateDir } from '../store/lock.ts';
+import { seedRules } from '../store/policy-rules.ts';
+import { adminTokenFile, ensureAdminToken } from '../store/tokens.ts';
+import { freePort } from '../tools/free-port.ts';
+import { createLog, type Log } from '../tools/log.ts';
+import type { Stoppable } from '../tools/loop.ts';
+import { createTemporalClient, temporalSettings, usesCluster } from '../tools/temporal.ts';
+import { openContext } from './context.ts';
+import type { ServiceOptions } from './service-options.ts';
+
+const UI_PORT_OFFSET = 1000;
+const STOP_TIMEOUT_MS = 15_000;
+
+/** Runs the API, the worker or both, until a signal ends the process. */
+export async function runService(command: Command, roles: ('api' | 'worker')[]): Promise<void> {
+  const options = command.opts<ServiceOptions>();
+  const { config, stateDir, store } = openContext(command);
+  const locks = roles.map((role) => lockStateDir(stateDir, role));
+  const redact = createRedactor(config);
+  const log = createLog(redact);
+  seedRules(store);
+
+  const port = options.temporalPort || (await freePort());
+  const uiPort = options.temporalUiPort || (options.temporalPort && port + UI_PORT_OFFSET <= 65_535 ? port + UI_PORT_OFFSET : await freePort());
+  const settings = temporalSettings(port);
+  const temporalUiUrl = config.temporal_ui_url ?? (usesCluster() ? null : `http://127.0.0.1:${uiPort}`);
+  const shared = { config, stateDir, store, log, redact, temporal: createTemporalClient(settings) };
+
+  await untilSignalled(log, async (started) => {
+    started.push({ stop: async () => locks.forEach((lock) => void lock.release()) });
+    if (roles.includes('worker')) {
+      const loading = Promise.all([import('../worker/temporal-worker.ts'), import('../worker/start-home.ts')]);
+      const { keepEmbeddedTemporal } = await import('../worker/keep-temporal.ts');
+      if (!usesCluster()) started.push(await keepEmbeddedTemporal(stateDir, { port, uiPort }, log));
+      const [{ installRuntime }, { startHomeWorker }] = await loading;
+      installRuntime(log);
+      const worker = await startHomeWorker(shared, settings);
+      started.push(worker);
+      void worker.ready.then(() => log.info('The worker is ready.'));
+    }
+    if (roles.includes('api')) {
+      ensureAdminToken(stateDir);
+      const { startApi } = await import('../api/start-api.ts');
+      const api = await startApi({ ...shared, temporalUiUrl }, options);
+      started.push(api);
+      log.info({ url: api.url }, `Listening on ${api.url}. Webhooks go to /webhooks/forgejo; the dashboard's token is in ${adminTokenFile(stateDir)}.`);
+    }
+  });
+}
+
+/** Starts the parts, and stops them in reverse when one fails to start or a signal comes. A second signal ends it at once. */
+export async function untilSignalled(log: Log, start: (started: Stoppable[]) => Promise<void>, stopTimeoutMs = STOP_TIMEOUT_MS): Promise<never> {
+  const started: Stoppable[] = [];
+  let signals = 0;
+  const signalled = new Promise<void>((resolve) => {
+    for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => (++signals > 1 ? process.exit(1) : resolve()));
+  });
+  try {
+    await start(started);
+    await signalled;
+    log.info('Stopping. Containers keep running, and the next start takes them over.');
+  } finally {
+    // With Temporal away a worker cannot stop cleanly; nothing is lost by leaving it.
+    setTimeout(() => process.exit(), stopTimeoutMs).unref();
+    for (const part of started.reverse()) await part.stop();
+  }
+  process.exit(0);
+}

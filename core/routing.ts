@@ -1,0 +1,206 @@
+import type { Cause, Command } from './command.ts';
+import { mentions } from './markdown.ts';
+import { parseCommentCommand } from './parse-command.ts';
+import { includesName, sameName } from './session.ts';
+import { hasEnded, type Status } from './work-item.ts';
+
+/** Something that happened on an issue or pull request. */
+export type Happening = { source: 'timeline' | 'issue'; id: string; at: number; actor: string } & (
+  | { kind: 'assigned' | 'unassigned' | 'review_requested' | 'review_request_removed'; whom: string }
+  | { kind: 'labelled'; label: string }
+  | { kind: 'opened'; text: string }
+  | { kind: 'comment'; text: string; comment_id: number; edited: boolean }
+  | { kind: 'review'; verdict: 'approved' | 'changes_requested' | 'comment'; text: string; said: string[] }
+  | { kind: 'pushed' | 'closed' | 'merged' | 'reopened' | 'other' }
+);
+
+type Switch = Exclude<Cause, 'delegation' | 'command_line' | 'steer'>;
+
+export interface RoutedType {
+  name: string;
+  forgejo_user: string;
+  reads_only: boolean;
+  triggers: Record<Switch, boolean>;
+  /** Those that its agents' `match_labels` name. */
+  labels: string[];
+}
+
+export interface Authority {
+  requester: string;
+  root_work_item_id: string;
+}
+
+export interface KnownSession {
+  type: string;
+  status: Status | undefined;
+  /** This is the pull request that the session opened, not the issue that it is on. */
+  owns_pull: boolean;
+  pull_is_open: boolean;
+  authority: Authority | undefined;
+}
+
+export interface Scene {
+  is_pull: boolean;
+  types: RoutedType[];
+  /** The most recently active first. */
+  sessions: KnownSession[];
+  isWriter(login: string): boolean;
+  /** Set on an issue that a bot split off another. */
+  delegation?: Authority & { by: string };
+}
+
+/** `refusal` marks a request that is recorded but starts nothing. */
+export interface Route {
+  type: string;
+  command: Command;
+  refusal?: string;
+}
+
+/** The routes, or why there is none. */
+export type Routing = Route[] | string;
+
+const orElse = (routes: Route[], reason: string): Routing => (routes.length > 0 ? routes : reason);
+const typeOf = (scene: Scene, login: string) => scene.types.find(({ forgejo_user }) => sameName(forgejo_user, login));
+
+export function route(happening: Happening, scene: Scene): Routing {
+  const { actor } = happening;
+  const thing = scene.is_pull ? 'pull request' : 'issue';
+  const ask = (type: RoutedType, cause: Switch, text: string) => request(scene, happening, type, cause, text);
+
+  switch (happening.kind) {
+    case 'assigned': {
+      const type = typeOf(scene, happening.whom);
+      if (!type) return `${happening.whom} is not a bot.`;
+      const { delegation } = scene;
+      if (!delegation || !sameName(delegation.by, actor)) return [ask(type, 'assignment', `I have assigned this ${thing} to you.`)];
+      return [handoff(type, 'delegation', 'This is one part of a larger issue. Do this part.', delegation)];
+    }
+    case 'review_requested': {
+      const type = typeOf(scene, happening.whom);
+      if (!type) return `${happening.whom} is not a bot.`;
+      const text = 'Please review this pull request as it stands now.';
+      const author = scene.sessions.find((session) => session.owns_pull && session.type === typeOf(scene, actor)?.name);
+      const isHandoff = author?.authority && author.type !== type.name && type.triggers.review_request;
+      return [isHandoff && author.authority ? handoff(type, 'review_request', text, author.authority) : ask(type, 'review_request', text)];
+    }
+    case 'unassigned':
+    case 'review_request_removed': {
+      const reason = happening.kind === 'unassigned' ? `${actor} unassigned ${happening.whom}.` : `${actor} withdrew the review request.`;
+      const sessions = scene.sessions.filter(({ type }) => type === typeOf(scene, happening.whom)?.name);
+      return orElse(sessions.map(({ type }) => ({ type, command: { kind: 'cancel', reason } })), `${happening.whom} has no work here.`);
+    }
+    case 'labelled': {
+      const types = scene.types.filter(({ labels }) => includesName(labels, happening.label));
+      const text = `I have labelled this ${thing} "${happening.label}", which makes it yours.`;
+      return orElse(types.map((type) => ask(type, 'label', text)), `No agent's match_labels names "${happening.label}".`);
+    }
+    case 'opened':
+      return orElse(mentioned(scene, [happening.text]).map((type) => ask(type, 'mention', `I mentioned you in the ${thing}'s text.`)), 'Its text mentions no bot.');
+    case 'comment':
+      return routeComment(happening, scene);
+    case 'review':
+      return routeReview(happening, scene);
+    case 'pushed': {
+      const reviewers = scene.types.filter((type) => type.reads_only && scene.sessions.some((session) => session.type === type.name && session.status !== 'cancelled'));
+      if (typeOf(scene, actor)) return "A bot's push starts nothing; it asks for a review itself.";
+      return orElse(reviewers.map((type) => ask(type, 'push', 'I have pushed new commits. Please review again.')), 'No bot is reviewing it.');
+    }
+    case 'closed':
+    case 'merged': {
+      const reason = `${actor} ${happening.kind} the ${thing}.`;
+      // After its pull request is closed unmerged, a session's issue is still open for another try.
+      const kindFor = (session: KnownSession) => (session.owns_pull && happening.kind === 'closed' ? 'cancel' : 'close');
+      return orElse(scene.sessions.map((session) => ({ type: session.type, command: { kind: kindFor(session), reason } })), 'No bot has work here.');
+    }
+    case 'reopened':
+      return 'Reopening starts nothing; assign or mention a bot.';
+    case 'other':
+      return 'It is not a request.';
+  }
+}
+
+function mentioned(scene: Scene, texts: string[]): RoutedType[] {
+  const logins = texts.flatMap(mentions);
+  return scene.types.filter(({ forgejo_user }) => includesName(logins, forgejo_user));
+}
+
+function refusalOf(scene: Scene, actor: string): string | undefined {
+  if (typeOf(scene, actor)) return `${actor} is a bot; between bots only review requests, reviews and delegation count.`;
+  return scene.isWriter(actor) ? undefined : `${actor} is not a writer of the repository, or not in trusted_users.`;
+}
+
+function request(scene: Scene, happening: Happening, type: RoutedType, cause: Switch, text: string): Route {
+  const source = happening.kind === 'comment' ? ({ kind: 'comment', comment_id: happening.comment_id } as const) : undefined;
+  const switchedOff = type.triggers[cause] ? undefined : `types.${type.name}.triggers.${cause} is off.`;
+  return { type: type.name, command: { kind: 'request', cause, text, source }, refusal: refusalOf(scene, happening.actor) ?? switchedOff };
+}
+
+function handoff(type: RoutedType, cause: Cause, text: string, { requester, root_work_item_id }: Authority): Route {
+  return { type: type.name, command: { kind: 'handoff', cause, text, requester, root_work_item_id } };
+}
+
+/** Whom a command with no mention is for. */
+function concerns(command: Command, status: Status | undefined): boolean {
+  if (status === undefined) return true;
+  switch (command.kind) {
+    case 'extend':
+      return status === 'capped';
+    case 'approve':
+    case 'deny':
+      return status === 'waiting_approval' || status === 'waiting_input';
+    case 'retry':
+      return hasEnded(status) && status !== 'completed';
+    case 'invalid':
+      return false;
+    default:
+      return !hasEnded(status);
+  }
+}
+
+function routeComment(comment: Extract<Happening, { kind: 'comment' }>, scene: Scene): Routing {
+  const { actor, text, comment_id } = comment;
+  if (typeOf(scene, actor)) return "A bot's comment starts nothing.";
+  const named = mentioned(scene, [text]);
+  const refusal = refusalOf(scene, actor);
+
+  const parsed = parseCommentCommand(text);
+  if (parsed) {
+    const untrusted = comment.edited && parsed.kind === 'approve';
+    const command: Command = untrusted ? { kind: 'invalid', problem: 'An edited comment cannot approve. Write a new one.' } : parsed;
+    const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
+    const concerned = meant.filter(({ status }) => concerns(command, status));
+    // One comment must not approve two requests, of which its author may have read one.
+    if (command.kind === 'approve' && named.length === 0 && concerned.length > 1) {
+      const problem = 'Several bots are waiting here. Mention the one you mean before `/approve`.';
+      return concerned.slice(0, 1).map(({ type }) => ({ type, command: { kind: 'invalid', problem }, refusal }));
+    }
+    const sessions = concerned.length > 0 ? concerned : meant.slice(0, 1);
+    return orElse(sessions.map(({ type }) => ({ type, command, refusal })), 'No bot has work here to command.');
+  }
+
+  if (named.length > 0) {
+    const asked = (type: RoutedType) => scene.sessions.some((session) => session.type === type.name && session.status === 'waiting_input');
+    const reply: Command = { kind: 'reply', text, source: { kind: 'comment', comment_id } };
+    // An answer counts even where mentions start nothing.
+    return named.map((type) => (asked(type) && !type.triggers.mention ? { type: type.name, command: reply, refusal } : request(scene, comment, type, 'mention', text)));
+  }
+  const asking = scene.sessions.filter(({ status }) => status === 'waiting_input');
+  const answers = asking.map(({ type }): Route => ({ type, command: { kind: 'reply', text, source: { kind: 'comment', comment_id } }, refusal }));
+  return orElse(answers, 'The comment mentions no bot, and none is waiting for an answer.');
+}
+
+function routeReview(review: Extract<Happening, { kind: 'review' }>, scene: Scene): Routing {
+  const bot = typeOf(scene, review.actor);
+  const author = scene.sessions.find(({ owns_pull, pull_is_open }) => owns_pull && pull_is_open);
+  const reviewed = review.verdict === 'changes_requested' ? scene.types.find(({ name }) => name === author?.type) : undefined;
+  const text = `${review.verdict === 'changes_requested' ? 'I have asked for changes in a review.' : 'I have left a review.'}\n\n${review.text}`;
+
+  if (bot) {
+    if (!reviewed || reviewed === bot) return "A bot's review counts only when it asks another bot for changes.";
+    const refusal = reviewed.triggers.changes_requested ? undefined : `types.${reviewed.name}.triggers.changes_requested is off.`;
+    return [{ type: reviewed.name, command: { kind: 'feedback', cause: 'changes_requested', text }, refusal }];
+  }
+  const others = mentioned(scene, review.said).filter((type) => type !== reviewed);
+  const routes = [...(reviewed ? [request(scene, review, reviewed, 'changes_requested', text)] : []), ...others.map((type) => request(scene, review, type, 'mention', text))];
+  return orElse(routes, "The review neither asks for changes on a bot's pull request nor mentions a bot.");
+}

@@ -1,0 +1,81 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { LastingError, messageOf } from '../core/errors.ts';
+import { runProgram } from '../tools/run-program.ts';
+import type { Mirror } from './mirror.ts';
+
+export interface Identity {
+  git_name: string;
+  git_email: string;
+  gpg_key_file: string | null;
+}
+
+interface Draft {
+  tree: string;
+  parents: string[];
+  message: string;
+  /** As git stores it; now when absent. */
+  date?: string;
+}
+
+type Commit = (draft: Draft) => Promise<string>;
+
+/** Leaves out what the forge already has, so that people's commits stay as they are. */
+const NOT_ON_FORGE = ['--not', '--branches', '--glob=refs/pull'];
+
+/** Gives `work` a way to make commits as the bot, signed where it has a key. The key lives in a keyring of its own. */
+export async function asBot<Result>(mirror: Mirror, identity: Identity, work: (commit: Commit) => Promise<Result>): Promise<Result> {
+  const { git_name, git_email, gpg_key_file } = identity;
+  const keyring = gpg_key_file ? await mkdtemp(join(tmpdir(), 'forgehand-gpg-')) : '';
+  const gpgEnv = { PATH: process.env.PATH, GNUPGHOME: keyring };
+  try {
+    const key = gpg_key_file && (await importKey(gpg_key_file, gpgEnv));
+    return await work(({ tree, parents, message, date }) => {
+      const person = (role: string) => ({ [`GIT_${role}_NAME`]: git_name, [`GIT_${role}_EMAIL`]: git_email, ...(date && { [`GIT_${role}_DATE`]: date }) });
+      const args = ['commit-tree', ...(key ? [`--gpg-sign=${key}`] : []), ...parents.flatMap((parent) => ['-p', parent]), tree];
+      return mirror.git(args, { input: message, env: { ...person('AUTHOR'), ...person('COMMITTER'), GNUPGHOME: keyring } });
+    });
+  } finally {
+    if (keyring) {
+      await runProgram('gpgconf', ['--kill', 'all'], { env: gpgEnv }).catch(() => {});
+      await rm(keyring, { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+}
+
+async function importKey(file: string, env: NodeJS.ProcessEnv): Promise<string> {
+  const fix = 'The worker needs gpg, and gpg_key_file must hold an exported secret key with no passphrase.';
+  const status = await runProgram('gpg', ['--batch', '--status-fd=1', '--import', file], { env }).catch((error) => {
+    throw new LastingError(`Cannot use the signing key: ${messageOf(error)} ${fix}`);
+  });
+  const fingerprint = /IMPORT_OK (?:1[6-9]|[23]\d) (\w+)/.exec(status)?.[1];
+  if (!fingerprint) throw new LastingError(`The signing key's file holds no secret key. ${fix}`);
+  return fingerprint;
+}
+
+/** Makes each new commit the bot's own, whatever author or signature the agent gave it. Returns the new head. */
+export async function adoptCommits(mirror: Mirror, identity: Identity, head: string): Promise<string> {
+  const format = '--format=%H%x00%T%x00%P%x00%ad%x00%an <%ae>, %cn <%ce>%x00%B';
+  const fields = (await mirror.git(['log', '-z', '--reverse', '--topo-order', '--date=raw', format, head, ...NOT_ON_FORGE])).split('\0');
+  const commits = Array.from({ length: Math.floor(fields.length / 6) }, (_, at) => fields.slice(at * 6, at * 6 + 6));
+  const bot = `${identity.git_name} <${identity.git_email}>`;
+  if (commits.every(([, , , , people]) => !identity.gpg_key_file && people === `${bot}, ${bot}`)) return head;
+
+  return asBot(mirror, identity, async (commit) => {
+    const adopted = new Map<string, string>();
+    for (const [id = '', tree = '', parents = '', date, , message = ''] of commits) {
+      const moved = parents.split(' ').filter(Boolean).map((parent) => adopted.get(parent) ?? parent);
+      adopted.set(id, await commit({ tree, parents: moved, message, date }));
+    }
+    return adopted.get(head) ?? head;
+  });
+}
+
+/** The files in the new commits that are larger than `maxBytes`. */
+export async function oversizedFiles(mirror: Mirror, head: string, maxBytes: number): Promise<string[]> {
+  const objects = await mirror.git(['rev-list', '--objects', head, ...NOT_ON_FORGE]);
+  if (!objects) return [];
+  const sizes = await mirror.git(['cat-file', '--batch-check=%(objecttype) %(objectsize) %(rest)'], { input: `${objects}\n` });
+  return [...sizes.matchAll(/^blob (\d+) (.*)$/gm)].filter(([, size]) => Number(size) > maxBytes).map(([, , path = '']) => path);
+}

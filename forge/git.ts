@@ -1,0 +1,90 @@
+import { spawn } from 'node:child_process';
+import type { Config } from '../config/config.ts';
+import { readSecret } from '../config/secrets.ts';
+import { LastingError, OutageError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
+import type { Account } from './client.ts';
+
+const TIMEOUT_MS = 30 * 60_000;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const PASSED_ON = /^(PATH|TMPDIR|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|(https?|no)_proxy)$/i;
+
+const SETTINGS = {
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': 'false',
+  'protocol.allow': 'never',
+  'protocol.http.allow': 'always',
+  'protocol.https.allow': 'always',
+  'http.lowSpeedLimit': '1',
+  'http.lowSpeedTime': '60',
+  'maintenance.auto': 'false',
+};
+
+export interface GitOptions {
+  /** Text, or an open file's descriptor. */
+  input?: string | number;
+  env?: Record<string, string>;
+  settings?: Record<string, string>;
+}
+
+export interface GitResult {
+  code: number | null;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Runs the host's git, cut off from the user's own configuration. Never call it in a folder that an agent can write. */
+export function tryGit(cwd: string, args: string[], { input, env, settings }: GitOptions = {}): Promise<GitResult> {
+  const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
+  const all = Object.entries({ ...SETTINGS, ...settings });
+  // Settings travel in the environment, which keeps the token out of arguments and files.
+  const configured = all.flatMap(([key, value], at) => [[`GIT_CONFIG_KEY_${at}`, key], [`GIT_CONFIG_VALUE_${at}`, value]]);
+  const fixed = { GIT_CONFIG_COUNT: all.length, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: 1, GIT_TERMINAL_PROMPT: 0, GIT_NO_REPLACE_OBJECTS: 1, GIT_LITERAL_PATHSPECS: 1, LC_ALL: 'C' };
+  const child = spawn('git', args, {
+    cwd,
+    env: { GIT_SSL_CAINFO: process.env.NODE_EXTRA_CA_CERTS, ...Object.fromEntries([...inherited, ...configured]), ...fixed, ...env },
+    stdio: [typeof input === 'number' ? input : 'pipe', 'pipe', 'pipe'],
+    timeout: TIMEOUT_MS,
+  });
+  const chunks: Buffer[] = [];
+  let [size, stderr] = [0, ''];
+  child.stdout?.on('data', (chunk: Buffer) => {
+    size += chunk.length;
+    if (size > MAX_OUTPUT_BYTES) child.kill();
+    else chunks.push(chunk);
+  });
+  child.stderr?.on('data', (chunk) => {
+    stderr = (stderr + chunk).slice(-4000);
+  });
+  child.stdin?.on('error', () => {}).end(input);
+  return new Promise((resolve, reject) => {
+    child.on('error', (error) => reject(new Error(`Cannot run git (${error.message}). The worker needs git 2.38 or later.`)));
+    child.on('close', (code) => resolve({ code, stdout: Buffer.concat(chunks), stderr }));
+  });
+}
+
+export async function git(cwd: string, args: string[], options?: GitOptions): Promise<string> {
+  const result = await tryGit(cwd, args, options);
+  if (result.code !== 0) throw gitFailure(args[0] ?? '', result);
+  return result.stdout.toString().replace(/\n$/, '');
+}
+
+/** Git tells why it failed only in words. */
+export function gitFailure(command: string, { stderr }: GitResult): Error {
+  const message = `git ${command} failed: ${oneLine(stderr, 600)}`;
+  if (/returned error: 40[134]|Authentication failed|could not read Username|not found$/im.test(stderr)) {
+    return new LastingError(`${message} Check the bot's token, and its access to the repository.`);
+  }
+  return /unable to access|RPC failed|hung up|early EOF|unexpected disconnect/i.test(stderr) ? new OutageError('forge', message) : new Error(message);
+}
+
+export interface Remote {
+  url: string;
+  settings: Record<string, string>;
+}
+
+export function remoteOf({ forgejo_url }: Pick<Config, 'forgejo_url'>, { forgejo_user, token_file }: Account, repo: string): Remote {
+  // As Basic, since Gitea checks a token's scope only in that form.
+  const credentials = Buffer.from(`${forgejo_user}:${readSecret(token_file)}`).toString('base64');
+  return { url: `${forgejo_url}/${repo}.git`, settings: { [`http.${forgejo_url}/.extraHeader`]: `Authorization: Basic ${credentials}` } };
+}

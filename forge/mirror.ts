@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, rename, utimes } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { LastingError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
+import { type GitOptions, git, gitFailure, type Remote, tryGit } from './git.ts';
+
+/** A bare copy of one repository, which only the worker writes. Workspaces borrow its objects, so none is ever pruned. */
+export class Mirror {
+  readonly folder: string;
+  #last: Promise<unknown> = Promise.resolve();
+  readonly #waiting = new Map<string, Promise<void>>();
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  git(args: string[], options?: GitOptions): Promise<string> {
+    return git(this.folder, args, options);
+  }
+
+  /** Fetches run one at a time, and callers that want the same one while it waits share it. */
+  fetch(remote: Remote, pullNumber?: number): Promise<void> {
+    const key = JSON.stringify([remote, pullNumber]);
+    const shared = this.#waiting.get(key);
+    if (shared) return shared;
+    const fetching = this.inTurn(async () => {
+      this.#waiting.delete(key);
+      if (!existsSync(this.folder)) await this.#create();
+      const pull = pullNumber ? [`+refs/pull/${pullNumber}/head:refs/pull/${pullNumber}/head`] : [];
+      await this.git(['fetch', '--quiet', '--prune', '--no-tags', '--no-write-fetch-head', remote.url, '+refs/heads/*:refs/heads/*', ...pull], remote);
+      await utimes(this.folder, new Date(), new Date());
+    });
+    this.#waiting.set(key, fetching);
+    return fetching;
+  }
+
+  /** For work that moves refs or packs. */
+  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const turn = this.#last.then(work);
+    this.#last = turn.catch(() => {});
+    return turn;
+  }
+
+  async #create(): Promise<void> {
+    const scratch = `${this.folder}.${randomUUID()}`;
+    await mkdir(dirname(this.folder), { recursive: true });
+    // Shared, so that the container's user can read the objects whatever the worker's umask is.
+    await git(dirname(scratch), ['init', '--quiet', '--bare', '--template=', '--shared=0644', scratch]);
+    await git(scratch, ['config', 'gc.pruneExpire', 'never']);
+    await rename(scratch, this.folder);
+  }
+
+  /** The commits of the refs or ids, null for one that is missing. */
+  async resolve(...names: string[]): Promise<(string | null)[]> {
+    const lines = await this.git(['cat-file', '--batch-check=%(objectname)'], { input: names.map((name) => `${name}^{commit}\n`).join('') });
+    return lines.split('\n').map((line) => (/^[0-9a-f]+$/.test(line) ? line : null));
+  }
+
+  async mergeBase(one: string, other: string): Promise<string | null> {
+    const { code, stdout } = await tryGit(this.folder, ['merge-base', one, other]);
+    return code === 0 ? stdout.toString().trim() : null;
+  }
+
+  async changedPaths(from: string, to: string): Promise<string[]> {
+    return (await this.git(['diff', '--name-only', '--no-renames', '-z', from, to])).split('\0').filter(Boolean);
+  }
+
+  /** The merged tree, or the paths that conflict. */
+  async merge(one: string, other: string): Promise<{ tree: string; conflicts: string[] }> {
+    const result = await tryGit(this.folder, ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', one, other]);
+    if (result.code !== 0 && result.code !== 1) throw gitFailure('merge-tree', result);
+    const [tree = '', ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
+    return { tree, conflicts };
+  }
+
+  /** The plain files at or directly under the given paths of a commit, up to `maxBytes` each. */
+  async readFiles(commit: string, paths: string[], maxBytes: number): Promise<{ path: string; text: string }[]> {
+    const listing = await this.git(['ls-tree', '--long', '-z', commit, '--', ...paths]);
+    const files = [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].filter(([, , size]) => Number(size) <= maxBytes);
+    if (files.length === 0) return [];
+    const { stdout } = await tryGit(this.folder, ['cat-file', '--batch=-'], { input: files.map(([, id]) => `${id}\n`).join('') });
+    let at = 0;
+    return files.map(([, , size, path = '']) => {
+      const start = at + '-\n'.length;
+      at = start + Number(size) + '\n'.length;
+      return { path, text: stdout.toString('utf8', start, at - 1) };
+    });
+  }
+
+  /** Moves a branch on the forge from the head it is expected to have. False when it has another by now. */
+  async push(remote: Remote, branch: string, sha: string, expected: string | null): Promise<boolean> {
+    const ref = `refs/heads/${branch}`;
+    const result = await tryGit(this.folder, ['push', '--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, remote.url, `${sha}:${ref}`], remote);
+    if (result.code === 0) {
+      await this.inTurn(() => this.git(['update-ref', ref, sha]));
+      return true;
+    }
+    const verdict = result.stdout.toString();
+    if (/stale info|fetch first|failed to update ref|cannot lock ref/.test(verdict + result.stderr)) return false;
+    if (!verdict.includes('[remote rejected]')) throw gitFailure('push', result);
+    const said = oneLine(result.stderr.replace(/^remote:|^error: failed to push.*/gm, ''), 600);
+    // A forge that dies during a push takes its hook's other end with it.
+    if (/internal server error|connection refused|unable to contact/i.test(said)) throw gitFailure('push', { ...result, stderr: `RPC failed: ${said}` });
+    throw new LastingError(`The forge rejected the push to ${branch}: ${said} If the branch is protected, let the bot push to it. The commits are kept in the workspace.`);
+  }
+}

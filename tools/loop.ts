@@ -1,0 +1,94 @@
+import { messageOf } from '../core/errors.ts';
+import type { Log } from './log.ts';
+
+export interface Stoppable {
+  stop(): Promise<void>;
+}
+
+/** Ends a wait early. A ring while nobody waits ends the next wait at once. */
+export class Bell {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#wake?.();
+  };
+
+  async wait(ms: number): Promise<void> {
+    if (!this.#rung) {
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, ms);
+        this.#wake = () => {
+          clearTimeout(timer);
+          resolve();
+        };
+      });
+    }
+    this.#rung = false;
+    this.#wake = undefined;
+  }
+}
+
+/** Runs `turn` now, then every `everyMs` and whenever rung, never twice at once. A fault is logged once, not each turn. */
+export function startLoop(name: string, everyMs: number, log: Log, turn: () => unknown): Stoppable & { ring(): void } {
+  const bell = new Bell();
+  let stopped = false;
+  const running = (async () => {
+    let lastFault = '';
+    while (!stopped) {
+      try {
+        await turn();
+        lastFault = '';
+      } catch (error) {
+        if (messageOf(error) !== lastFault && !stopped) log.warn({ loop: name }, messageOf(error));
+        lastFault = messageOf(error);
+      }
+      if (!stopped) await bell.wait(everyMs);
+    }
+  })();
+  return {
+    ring: bell.ring,
+    stop() {
+      stopped = true;
+      bell.ring();
+      return running;
+    },
+  };
+}
+
+export function stopAll(parts: Stoppable[]): Stoppable {
+  return { stop: async () => void (await Promise.all(parts.map((part) => part.stop()))) };
+}
+
+/** Does keyed jobs side by side: one per key, and at most `limit` in all. */
+export class KeyedJobs {
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #limit: number;
+  readonly #onDone: (error?: unknown) => void;
+
+  constructor(limit: number, onDone: (error?: unknown) => void) {
+    this.#limit = limit;
+    this.#onDone = onDone;
+  }
+
+  offer(key: string, job: () => Promise<void>): void {
+    if (this.#running.has(key) || this.#running.size >= this.#limit) return;
+    const finish = (error?: unknown) => {
+      this.#running.delete(key);
+      this.#onDone(error);
+    };
+    this.#running.set(key, job().then(() => finish(), finish));
+  }
+
+  async finished(): Promise<void> {
+    await Promise.all(this.#running.values());
+  }
+}
+
+/** A loop that hands out keyed jobs, and turns again as soon as one succeeds. */
+export function startJobLoop(name: string, options: { everyMs: number; limit: number; log: Log }, turn: (jobs: KeyedJobs) => void): Stoppable & { ring(): void } {
+  const jobs = new KeyedJobs(options.limit, (error) => (error ? options.log.warn({ loop: name }, messageOf(error)) : loop.ring()));
+  const loop = startLoop(name, options.everyMs, options.log, () => turn(jobs));
+  return { ring: loop.ring, stop: () => loop.stop().then(() => jobs.finished()) };
+}

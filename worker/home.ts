@@ -1,0 +1,12 @@
+import type { Client } from '@temporalio/client';
+import type { Config } from '../config/config.ts';
+import type { Store } from '../store/store.ts';
+import type { Log } from '../tools/log.ts';
+
+/** What the loops of the worker that keeps the database share. */
+export interface HomeWorker {
+  store: Store;
+  config: Config;
+  temporal: Client;
+  log: Log;
+}

@@ -1,0 +1,39 @@
+import { lastEventSeq } from '../store/events.ts';
+import { setSetting, settleSetting } from '../store/settings.ts';
+import { type Stoppable, startLoop } from '../tools/loop.ts';
+import type { HomeWorker } from './home.ts';
+
+const HEADLINES: Record<string, string> = {
+  'queue.held': "Forgehand's queue is held",
+  'queue.released': "Forgehand's queue is moving again. It was held",
+  'part.down': 'A part of Forgehand is down',
+  'part.recovered': 'A part of Forgehand is back. It was down',
+};
+
+const CURSOR = 'notified_up_to';
+/** After this long an undeliverable notification is dropped, so that newer ones get through. */
+const GIVE_UP_MS = 3_600_000;
+
+/** Logs each hold and outage and its end, and posts it to `notify_url`, in order. */
+export function startNotifier({ store, config, log }: Omit<HomeWorker, 'temporal'>): Stoppable {
+  return startLoop('notifier', 1000, log, async () => {
+    const after = Number(settleSetting(store, CURSOR, String(lastEventSeq(store))));
+    const events = store.all<{ seq: number; id: string; type: string; at: number; name: string; reason: string }>(
+      `SELECT seq, id, type, at, data ->> 'name' AS name, data ->> 'reason' AS reason FROM event INDEXED BY event_by_type
+       WHERE type IN (SELECT value FROM json_each(?)) AND seq > ? ORDER BY seq LIMIT 50`,
+      JSON.stringify(Object.keys(HEADLINES)),
+      after,
+    );
+    for (const { seq, ...event } of events) {
+      const text = `${HEADLINES[event.type]}: ${event.reason}`;
+      if (config.notify_url && store.now() - event.at < GIVE_UP_MS) {
+        const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ ...event, text }) };
+        const response = await fetch(config.notify_url, { ...request, redirect: 'error', signal: AbortSignal.timeout(5000) }).catch(() => null);
+        await response?.body?.cancel();
+        if (!response?.ok) throw new Error(`notify_url ${response ? `answered ${response.status}` : 'cannot be reached'}; it missed: ${text}`);
+      }
+      log.warn({ event: event.type, name: event.name }, text);
+      setSetting(store, CURSOR, String(seq));
+    }
+  });
+}

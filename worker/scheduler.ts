@@ -1,0 +1,30 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { advanceQueue } from '../store/queue.ts';
+import { SpendingLimits } from '../store/spending.ts';
+import { type Stoppable, startLoop } from '../tools/loop.ts';
+import { withDeadline } from '../tools/temporal.ts';
+import type { HomeWorker } from './home.ts';
+
+const WAKE_AGAIN_MS = 5000;
+
+/** Wakes each queued workflow when its turn comes. It polls too, for changes that the command line makes. */
+export function startScheduler({ store, config, temporal, log }: HomeWorker): Stoppable {
+  const limits = new SpendingLimits(store, config);
+  let wokenAt = new Map<string, number>();
+
+  const loop = startLoop('scheduler', 300, log, async () => {
+    limits.enforce();
+    if (!store.get("SELECT 1 FROM work_item WHERE status = 'queued'")) return wokenAt.clear();
+    const due = store.transaction(() => advanceQueue(store, config));
+    const toWake = due.filter((key) => Date.now() - (wokenAt.get(key) ?? 0) > WAKE_AGAIN_MS);
+    wokenAt = new Map(due.map((key) => [key, toWake.includes(key) ? Date.now() : (wokenAt.get(key) ?? 0)]));
+    for (const key of toWake) {
+      await withDeadline(temporal, () => temporal.workflow.getHandle(key).signal('wake')).catch((error) => {
+        // Reconciliation settles a work item whose workflow is gone.
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
+    }
+  });
+  store.changes.on('queue', loop.ring);
+  return loop;
+}

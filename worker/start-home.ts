@@ -1,0 +1,56 @@
+import { createHomeActivities } from '../activities/home.ts';
+import { withRetries } from '../activities/with-retries.ts';
+import { PROVIDER_OF } from '../core/agent.ts';
+import { HOUR_MS } from '../core/period.ts';
+import { mainTaskQueue } from '../core/session.ts';
+import type { Redact } from '../core/text.ts';
+import { outputPrice } from '../core/usage.ts';
+import { listAgents, resolveAgent } from '../store/agents.ts';
+import { createLocalLedger } from '../store/local-ledger.ts';
+import { applyRetention } from '../store/retention.ts';
+import { installationId } from '../store/settings.ts';
+import { type Stoppable, startLoop, stopAll } from '../tools/loop.ts';
+import { packagePath } from '../tools/package-root.ts';
+import type { TemporalSettings } from '../tools/temporal.ts';
+import { startAnnouncer } from './announcer.ts';
+import type { HomeWorker } from './home.ts';
+import { startNotifier } from './notifier.ts';
+import { startReconciler } from './reconcile.ts';
+import { startScheduler } from './scheduler.ts';
+import { startHost } from './start-host.ts';
+import { keepWorker } from './temporal-worker.ts';
+
+/** Idle workflows beyond these are dropped from memory and replayed when they wake. */
+const CACHED_WORKFLOWS = 100;
+
+/** The worker beside the database: workflows, the outbox, the queue and reconciliation, and containers of its own. */
+export async function startHomeWorker(home: HomeWorker & { stateDir: string; redact: Redact }, settings: TemporalSettings): Promise<Stoppable & { ready: Promise<unknown> }> {
+  const { store, config, log } = home;
+  warnOfUnknownPrices(home);
+  const host = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
+  const workflows = keepWorker(
+    settings,
+    {
+      taskQueue: mainTaskQueue(installationId(store)),
+      workflowBundle: { codePath: packagePath('dist', 'workflows.js') },
+      activities: withRetries(createHomeActivities(home), host.retryContext),
+      enableNonLocalActivities: false,
+      maxCachedWorkflows: CACHED_WORKFLOWS,
+      // After a crash, this is how long a workflow waits for the worker that had it in memory.
+      stickyQueueScheduleToStartTimeout: '2s',
+      shutdownForceTime: '12s',
+    },
+    log,
+  );
+  const retention = startLoop('retention', HOUR_MS, log, () => applyRetention(store, config) && setImmediate(() => retention.ring()));
+  const loops = [startScheduler(home), startAnnouncer(home), startReconciler(home), startNotifier(home), retention];
+  return { ...stopAll([host, workflows, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
+}
+
+function warnOfUnknownPrices({ store, config, log }: HomeWorker): void {
+  const agents = listAgents(store).flatMap(({ name }) => resolveAgent(store, config, name) ?? []);
+  const unpriced = agents.filter(({ runner, model }) => outputPrice(config.prices, PROVIDER_OF[runner], model) === null);
+  for (const model of new Set(unpriced.map((agent) => agent.model))) {
+    log.warn(`The price of ${model} is unknown, so cost caps cannot hold for it. Give it under "prices" in the config.`);
+  }
+}

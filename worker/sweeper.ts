@@ -1,0 +1,83 @@
+import { readdir, stat, statfs } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Host } from '../activities/host.ts';
+import { LABELS } from '../activities/sandbox/container-spec.ts';
+import { removeTree } from '../activities/sandbox/owner.ts';
+import { messageOf } from '../core/errors.ts';
+import { DAY_MS, HOUR_MS } from '../core/period.ts';
+import { type Stoppable, startLoop, stopAll } from '../tools/loop.ts';
+
+const MB = 1024 * 1024;
+
+const namesIn = (folder: string) => readdir(folder).catch(() => []);
+const isInUse = (host: Host, id: string) => [...host.inUse.values()].some((ids) => ids.includes(id));
+
+export async function removeSession(host: Host, id: string): Promise<void> {
+  if (!isInUse(host, id)) await removeTree(host.folders.session(id));
+}
+
+/** Removes this host's containers and run folders whose attempt is over. Other installations' are never listed. */
+async function sweepRuns(host: Host): Promise<void> {
+  const { engine, ledger, folders } = host;
+  const trouble = `engine:${host.id}`;
+  const labels = { [LABELS.installation]: await host.installationId(), [LABELS.host]: host.id };
+  const containers = await engine.list(labels).catch(async (error) => {
+    await ledger.reportTrouble({ name: trouble, reason: messageOf(error) });
+    return null;
+  });
+  if (!containers) return;
+  await ledger.clearTrouble(trouble);
+
+  const attemptOf = ({ Labels }: (typeof containers)[number]) => Labels[LABELS.attempt] ?? '';
+  const runs = await namesIn(folders.runs);
+  const open = await ledger.openAttempts([...containers.map(attemptOf), ...runs]);
+  const isOver = (id: string) => !open.includes(id) && !isInUse(host, id);
+  for (const container of containers) if (isOver(attemptOf(container))) await engine.remove(container.Id);
+  for (const id of runs) if (isOver(id)) await removeTree(folders.run(id));
+}
+
+/** Removes expired sessions, those that the ledger does not know, and mirrors and caches that nothing has used for long. */
+async function sweepSessions(host: Host): Promise<void> {
+  const { ledger, folders, config } = host;
+  const present = await namesIn(folders.sessions);
+  const live = await ledger.liveSessions(host.id, present);
+  const liveIds = new Set(live.map(({ id }) => id));
+  for (const id of present) if (!liveIds.has(id)) await removeSession(host, id);
+
+  for (const name of await namesIn(folders.mirrors)) {
+    const repoId = Number.parseInt(name, 10);
+    const idleMs = Date.now() - (await stat(join(folders.mirrors, name))).mtimeMs;
+    if (live.some(({ repo_id }) => repo_id === repoId)) {
+      const mirror = host.mirrorOf(repoId);
+      await mirror.inTurn(() => mirror.git(['gc', '--auto', '--quiet', '--no-prune'], { settings: { 'gc.autoDetach': 'false' } })).catch(() => {});
+    } else if (idleMs > config.retention.mirror_days * DAY_MS) {
+      await removeTree(join(folders.mirrors, name));
+      await removeTree(folders.cache(repoId));
+    }
+  }
+}
+
+/** Below the floor, idle workspaces go first; if that is not enough, this host takes no new work. */
+async function guardDisk(host: Host): Promise<void> {
+  const { ledger, folders, config } = host;
+  const freeMb = () => statfs(dirname(folders.sessions)).then(({ bavail, bsize }) => Math.floor((bavail * bsize) / MB));
+  const isLow = async () => (await freeMb()) < config.min_free_disk_mb;
+  if (await isLow()) {
+    for (const { id, evictable } of await ledger.liveSessions(host.id, await namesIn(folders.sessions))) {
+      if (evictable && (await isLow())) await removeSession(host, id);
+    }
+  }
+  if (!(await isLow())) return ledger.clearTrouble(`disk:${host.id}`);
+  const reason = `The worker has ${await freeMb()} MB of disk left, below min_free_disk_mb (${config.min_free_disk_mb}). Work goes on when there is room.`;
+  await ledger.reportTrouble({ name: `disk:${host.id}`, reason, holds: true });
+}
+
+export async function startSweeper(host: Host): Promise<Stoppable> {
+  // Before the host takes work, so that none starts on a full disk.
+  await guardDisk(host).catch(() => {});
+  return stopAll([
+    startLoop('sweep runs', 5000, host.log, () => sweepRuns(host)),
+    startLoop('sweep sessions', HOUR_MS, host.log, () => sweepSessions(host)),
+    startLoop('disk', 3000, host.log, () => guardDisk(host)),
+  ]);
+}
