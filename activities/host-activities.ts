@@ -8,7 +8,10 @@ import { runAgent } from './run-agent.ts';
 export function createHostActivities(host: Host): HostActivities {
   const tries = new Map<string, Promise<unknown>>();
 
-  function underLease<Result>(itemId: string, body: (briefing: Briefing, cancellation: Cancellation) => Promise<Result>): Promise<Result | { kind: 'stopped' }> {
+  function underLease<Result>(
+    itemId: string,
+    body: (briefing: Briefing, cancellation: Cancellation) => Promise<Result>,
+  ): Promise<Result | { kind: 'stopped' }> {
     return withHeartbeats(async (cancellation) => {
       const briefing = await host.ledger.takeLease(itemId, host.id);
       if (!briefing) return { kind: 'stopped' };

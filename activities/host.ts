@@ -24,7 +24,9 @@ export interface Host {
   installationId(): Promise<string>;
 }
 
-export function createHost(parts: Pick<Host, 'id' | 'config' | 'ledger' | 'engine' | 'log' | 'redact'> & { stateDir: string }): Host {
+export function createHost(
+  parts: Pick<Host, 'id' | 'config' | 'ledger' | 'engine' | 'log' | 'redact'> & { stateDir: string },
+): Host {
   const folders = hostFolders(parts.stateDir);
   const mirrors = new Map<number, Mirror>();
   let installationId: string | undefined;

@@ -23,7 +23,10 @@ export async function runAgent(host: Host, briefing: Briefing, cancellation: Can
   const { attempt, lease } = briefing;
   if (!attempt) return { kind: 'stopped' };
   if (attempt.result) return summarise(attempt.result);
-  const result = redactData((await missingKey(host, briefing)) ?? (await runAttempt(host, briefing, attempt.id, cancellation)), host.redact);
+  const result = redactData(
+    (await missingKey(host, briefing)) ?? (await runAttempt(host, briefing, attempt.id, cancellation)),
+    host.redact,
+  );
   await host.ledger.recordResult(lease, result);
   return summarise(result);
 }
@@ -37,19 +40,28 @@ async function missingKey({ config, ledger }: Host, { agent }: Briefing): Promis
   return { kind: 'held', reason };
 }
 
-async function runAttempt(host: Host, briefing: Briefing, attemptId: string, cancellation: Cancellation): Promise<RunResult> {
+async function runAttempt(
+  host: Host,
+  briefing: Briefing,
+  attemptId: string,
+  cancellation: Cancellation,
+): Promise<RunResult> {
   const run = new Run(host, briefing, await openSandbox(host, briefing, attemptId), cancellation);
   const gateway = await openGateway(run);
   let graceMs = STOP_GRACE_MS;
   try {
     const result = (await setUp(run)) ?? (await new AgentJob(run).run(gateway));
     if (result.kind !== 'message') return result;
-    if (result.message.type === 'task.blocked') return { ...result, triage: await triage(run, gateway, result.message) };
+    if (result.message.type === 'task.blocked')
+      return { ...result, triage: await triage(run, gateway, result.message) };
 
-    const command = result.message.type === 'task.completed' && checkCommandOf(host.config, briefing.agent.type, run.bench.footing.repo);
+    const command =
+      result.message.type === 'task.completed' &&
+      checkCommandOf(host.config, briefing.agent.type, run.bench.footing.repo);
     const exported = (await run.bench.sandbox.exitOf('agent'))?.exit.exported;
     // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
-    if (!command || !exported || exported.head === run.bench.footing.base.sha || exported.conflicts.length > 0) return result;
+    if (!command || !exported || exported.head === run.bench.footing.base.sha || exported.conflicts.length > 0)
+      return result;
     if (run.interruption?.kind === 'capped' && run.interruption.cap.cap !== 'wall_clock') run.interruption = undefined;
     const checked = await check(run, command);
     return 'kind' in checked ? checked : { ...result, check: checked };
@@ -62,8 +74,18 @@ async function runAttempt(host: Host, briefing: Briefing, attemptId: string, can
 }
 
 /** Models confuse a question, a wish for approval and a true block, so one small call sorts them before anyone is told. */
-async function triage({ host, briefing: { agent } }: Run, gateway: Gateway, { summary, details, question }: AgentMessage): Promise<Triage> {
+async function triage(
+  { host, briefing: { agent } }: Run,
+  gateway: Gateway,
+  { summary, details, question }: AgentMessage,
+): Promise<Triage> {
   const model = host.config.types[agent.type]?.triage_model ?? agent.model;
-  const runner = createAgentRunner({ name: 'gateway', grounding: 'metadata-only', execute: (prompt) => gateway.ask(model, prompt) });
-  return runner.triageBlocked(summary, details).catch((): Triage => (question ? { kind: 'question', text: question } : { kind: 'blocked', text: '' }));
+  const runner = createAgentRunner({
+    name: 'gateway',
+    grounding: 'metadata-only',
+    execute: (prompt) => gateway.ask(model, prompt),
+  });
+  return runner
+    .triageBlocked(summary, details)
+    .catch((): Triage => (question ? { kind: 'question', text: question } : { kind: 'blocked', text: '' }));
 }

@@ -7,7 +7,9 @@ import { MAX_DELIVERY_BYTES, webhookHandlers } from './webhook.ts';
 
 const unreadableDelivery: ErrorRequestHandler = (error, _request, response, _next) => {
   const tooLarge = error?.type === 'entity.too.large';
-  const message = tooLarge ? `A delivery may have ${MAX_DELIVERY_BYTES} bytes. The poll will find what this one was about.` : messageOf(error);
+  const message = tooLarge
+    ? `A delivery may have ${MAX_DELIVERY_BYTES} bytes. The poll will find what this one was about.`
+    : messageOf(error);
   response.status(tooLarge ? 413 : 400).json({ error: message });
 };
 

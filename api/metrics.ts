@@ -12,18 +12,35 @@ import type { Service } from './service.ts';
 /** Read from the ledger at each scrape, so they cover every host and outlast a restart. */
 function snapshot(store: Store): Registry {
   const registry = new Registry();
-  const named = (name: string, help: string, ...labelNames: string[]) => ({ name: `forgehand_${name}`, help, labelNames, registers: [registry] });
-  const rows = (table: string, status: string) => store.get<{ n: number }>(`SELECT count(*) AS n FROM ${table} WHERE status = ?`, status)?.n ?? 0;
+  const named = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `forgehand_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const rows = (table: string, status: string) =>
+    store.get<{ n: number }>(`SELECT count(*) AS n FROM ${table} WHERE status = ?`, status)?.n ?? 0;
 
-  new Gauge(named('inbox_lag_seconds', 'Age of the oldest delivery not yet handled.')).set((store.now() - (oldestPendingAt(store) ?? store.now())) / 1000);
+  new Gauge(named('inbox_lag_seconds', 'Age of the oldest delivery not yet handled.')).set(
+    (store.now() - (oldestPendingAt(store) ?? store.now())) / 1000,
+  );
   new Gauge(named('deliveries_failed', 'Deliveries that wait for `delivery retry`.')).set(rows('delivery', 'failed'));
-  const items = new Gauge(named('work_items', 'Work items that have not ended; the queue is status="queued".', 'status'));
-  for (const status of STATUSES.filter((one) => !ENDED_STATUSES.includes(one))) items.set({ status }, rows('work_item', status));
+  const items = new Gauge(
+    named('work_items', 'Work items that have not ended; the queue is status="queued".', 'status'),
+  );
+  for (const status of STATUSES.filter((one) => !ENDED_STATUSES.includes(one)))
+    items.set({ status }, rows('work_item', status));
   const troubles = new Gauge(named('trouble', 'Parts that are down, and holds on the queue.', 'name', 'holds'));
   for (const { name, holds } of listTroubles(store)) troubles.set({ name, holds: String(holds === 1) }, 1);
   new Gauge(named('resident_memory_bytes', 'Memory of this process.')).set(process.memoryUsage.rss());
 
-  const counter = (source: CounterName, name: string, help: string, label: string, convert = (value: number) => value) => {
+  const counter = (
+    source: CounterName,
+    name: string,
+    help: string,
+    label: string,
+    convert = (value: number) => value,
+  ) => {
     const metric = new Counter(named(name, help, label));
     for (const row of readCounter(store, source)) metric.inc({ [label]: row.label }, convert(row.value));
   };
@@ -39,7 +56,10 @@ export function metrics({ store, stateDir }: Pick<Service, 'store' | 'stateDir'>
   return async (request, response) => {
     const identity = authenticate(store, stateDir, request.get('authorization')?.replace(/^Bearer /i, '') ?? '');
     if (!identity || identity.role === 'worker') {
-      response.status(401).set('www-authenticate', 'Bearer').json({ error: 'Send a token from `forgehand token create` as "Authorization: Bearer".' });
+      response
+        .status(401)
+        .set('www-authenticate', 'Bearer')
+        .json({ error: 'Send a token from `forgehand token create` as "Authorization: Bearer".' });
       return;
     }
     const registry = snapshot(store);

@@ -9,7 +9,10 @@ import { startPoll } from './relay/poll.ts';
 import { startRelay } from './relay/relay.ts';
 import type { Service } from './service.ts';
 
-export async function startApi(service: Service, { host, port }: { host: string; port: number }): Promise<Stoppable & { url: string }> {
+export async function startApi(
+  service: Service,
+  { host, port }: { host: string; port: number },
+): Promise<Stoppable & { url: string }> {
   markFirstStart(service.store);
   const server = createServer(createApp(service)).listen(port, host);
   await once(server, 'listening').catch((error) => {

@@ -21,7 +21,9 @@ function signedPart(request: Request): Buffer {
 function isSigned(request: Request, payload: Buffer, secrets: string[]): boolean {
   const hex = header(request, 'signature') ?? request.get('x-hub-signature-256')?.replace(/^sha256=/, '') ?? '';
   if (!/^[0-9a-f]{64}$/i.test(hex)) return false;
-  return secrets.some((secret) => timingSafeEqual(createHmac('sha256', secret).update(payload).digest(), Buffer.from(hex, 'hex')));
+  return secrets.some((secret) =>
+    timingSafeEqual(createHmac('sha256', secret).update(payload).digest(), Buffer.from(hex, 'hex')),
+  );
 }
 
 /** A body of an unexpected shape is stored all the same; the relay says what is wrong with it. */

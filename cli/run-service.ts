@@ -23,7 +23,9 @@ export async function runService(command: Command, roles: ('api' | 'worker')[]):
   seedRules(store);
 
   const port = options.temporalPort || (await freePort());
-  const uiPort = options.temporalUiPort || (options.temporalPort && port + UI_PORT_OFFSET <= 65_535 ? port + UI_PORT_OFFSET : await freePort());
+  const uiPort =
+    options.temporalUiPort ||
+    (options.temporalPort && port + UI_PORT_OFFSET <= 65_535 ? port + UI_PORT_OFFSET : await freePort());
   const settings = temporalSettings(port);
   const temporalUiUrl = config.temporal_ui_url ?? (usesCluster() ? null : `http://127.0.0.1:${uiPort}`);
   const shared = { config, stateDir, store, log, redact, temporal: createTemporalClient(settings) };
@@ -45,13 +47,20 @@ export async function runService(command: Command, roles: ('api' | 'worker')[]):
       const { startApi } = await import('../api/start-api.ts');
       const api = await startApi({ ...shared, temporalUiUrl }, options);
       started.push(api);
-      log.info({ url: api.url }, `Listening on ${api.url}. Webhooks go to /webhooks/forgejo; the dashboard's token is in ${adminTokenFile(stateDir)}.`);
+      log.info(
+        { url: api.url },
+        `Listening on ${api.url}. Webhooks go to /webhooks/forgejo; the dashboard's token is in ${adminTokenFile(stateDir)}.`,
+      );
     }
   });
 }
 
 /** Starts the parts, and stops them in reverse when one fails to start or a signal comes. A second signal ends it at once. */
-export async function untilSignalled(log: Log, start: (started: Stoppable[]) => Promise<void>, stopTimeoutMs = STOP_TIMEOUT_MS): Promise<never> {
+export async function untilSignalled(
+  log: Log,
+  start: (started: Stoppable[]) => Promise<void>,
+  stopTimeoutMs = STOP_TIMEOUT_MS,
+): Promise<never> {
   const started: Stoppable[] = [];
   let signals = 0;
   const signalled = new Promise<void>((resolve) => {

@@ -13,11 +13,18 @@ function port(text: string): number {
 }
 
 export function withListenOptions(command: Command): Command {
-  return command.option('--host <address>', 'the address to listen on', '127.0.0.1').option('--port <port>', 'the port for webhooks, the API and the dashboard', port, 8420);
+  return command
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--port <port>', 'the port for webhooks, the API and the dashboard', port, 8420);
 }
 
 export function withTemporalOptions(command: Command): Command {
   return command
-    .option('--temporal-port <port>', "the embedded Temporal server's port, when TEMPORAL_ADDRESS is not set", port, 7233)
+    .option(
+      '--temporal-port <port>',
+      "the embedded Temporal server's port, when TEMPORAL_ADDRESS is not set",
+      port,
+      7233,
+    )
     .option('--temporal-ui-port <port>', "its UI's port (default: that port plus 1000)", port);
 }

@@ -128,7 +128,10 @@ export const ConfigFile = z.strictObject({
   private_packages: z.array(PrivatePackages).default([]).describe('Package registries that need a credential.'),
   sandbox: Sandbox.prefault({}).describe('Limits on each container.'),
   trusted_users: z.array(login).nullish().describe("When set, only these of a repository's writers may ask for work."),
-  allowed_repos: z.array(text).default(['*']).describe('Globs of the repositories in which bots work. Set it where strangers can make repositories.'),
+  allowed_repos: z
+    .array(text)
+    .default(['*'])
+    .describe('Globs of the repositories in which bots work. Set it where strangers can make repositories.'),
   admin_users: z.array(login).default([]).describe('Forge users who may `/approve always`.'),
   daily_cost_usd: positive.nullable().default(50).describe("A day's spend that holds the queue. Null is no limit."),
   monthly_cost_usd: positive.nullish().describe("A calendar month's spend that holds the queue."),

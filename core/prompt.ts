@@ -20,15 +20,22 @@ export interface Surroundings {
   news: string[];
 }
 
-export function systemPrompt({ agent, session, skills }: Briefing, { branch, base, check_command, delegates_to }: Surroundings): string {
+export function systemPrompt(
+  { agent, session, skills }: Briefing,
+  { branch, base, check_command, delegates_to }: Surroundings,
+): string {
   const writes = agent.capability !== 'read';
   const messages = [
-    writes ? 'task.completed: done. Give title, details, tested and remaining. With no changes, summary and details are your answer.' : 'task.completed: summary and details are your answer.',
+    writes
+      ? 'task.completed: done. Give title, details, tested and remaining. With no changes, summary and details are your answer.'
+      : 'task.completed: summary and details are your answer.',
     'task.accepted, task.progress: you will be continued. task.failed: it cannot be done. task.blocked: something outside stops you.',
     'clarification.requested (question), plan.proposed (details), approval.requested (action): a person will answer.',
     writes && 'artifact.created: push what you have as a draft pull request, then go on.',
-    session.is_pull && 'review.approved, review.changes_requested: your review, with inline comments (path, line, text).',
-    delegates_to && `delegation.requested: split the issue into subtasks, each of which becomes an issue for ${delegates_to}.`,
+    session.is_pull &&
+      'review.approved, review.changes_requested: your review, with inline comments (path, line, text).',
+    delegates_to &&
+      `delegation.requested: split the issue into subtasks, each of which becomes an issue for ${delegates_to}.`,
   ];
   return paragraphs(
     agent.system_prompt,
@@ -62,15 +69,23 @@ function recap({ messages, reports }: Briefing['history']): string | false {
   );
 }
 
-export function userPrompt(briefing: Briefing, surroundings: Surroundings, messages: Message[], resumes: boolean): string {
+export function userPrompt(
+  briefing: Briefing,
+  surroundings: Surroundings,
+  messages: Message[],
+  resumes: boolean,
+): string {
   const { session, item, attempt, history } = briefing;
   const { repo, instructions, background, news } = surroundings;
-  const subject = session.number ? `${session.is_pull ? 'pull request' : 'issue'} #${session.number} of ${repo}` : `a question about ${repo}`;
+  const subject = session.number
+    ? `${session.is_pull ? 'pull request' : 'issue'} #${session.number} of ${repo}`
+    : `a question about ${repo}`;
   const opening = resumes
     ? []
     : [
         `You are working on ${subject}.`,
-        session.number !== null && `<issue>\n# ${quoted(session.title)}\n\n${quoted(clip(session.body, MAX_ISSUE_CHARS))}\n</issue>`,
+        session.number !== null &&
+          `<issue>\n# ${quoted(session.title)}\n\n${quoted(clip(session.body, MAX_ISSUE_CHARS))}\n</issue>`,
         instructions && `<instructions file="${instructions.path}">\n${quoted(instructions.text)}\n</instructions>`,
         ...background,
         recap(history),

@@ -72,7 +72,8 @@ export function route(happening: Happening, scene: Scene): Routing {
       const type = typeOf(scene, happening.whom);
       if (!type) return `${happening.whom} is not a bot.`;
       const { delegation } = scene;
-      if (!delegation || !sameName(delegation.by, actor)) return [ask(type, 'assignment', `I have assigned this ${thing} to you.`)];
+      if (!delegation || !sameName(delegation.by, actor))
+        return [ask(type, 'assignment', `I have assigned this ${thing} to you.`)];
       return [handoff(type, 'delegation', 'This is one part of a larger issue. Do this part.', delegation)];
     }
     case 'review_requested': {
@@ -81,36 +82,65 @@ export function route(happening: Happening, scene: Scene): Routing {
       const text = 'Please review this pull request as it stands now.';
       const author = scene.sessions.find((session) => session.owns_pull && session.type === typeOf(scene, actor)?.name);
       const isHandoff = author?.authority && author.type !== type.name && type.triggers.review_request;
-      return [isHandoff && author.authority ? handoff(type, 'review_request', text, author.authority) : ask(type, 'review_request', text)];
+      return [
+        isHandoff && author.authority
+          ? handoff(type, 'review_request', text, author.authority)
+          : ask(type, 'review_request', text),
+      ];
     }
     case 'unassigned':
     case 'review_request_removed': {
-      const reason = happening.kind === 'unassigned' ? `${actor} unassigned ${happening.whom}.` : `${actor} withdrew the review request.`;
+      const reason =
+        happening.kind === 'unassigned'
+          ? `${actor} unassigned ${happening.whom}.`
+          : `${actor} withdrew the review request.`;
       const sessions = scene.sessions.filter(({ type }) => type === typeOf(scene, happening.whom)?.name);
-      return orElse(sessions.map(({ type }) => ({ type, command: { kind: 'cancel', reason } })), `${happening.whom} has no work here.`);
+      return orElse(
+        sessions.map(({ type }) => ({ type, command: { kind: 'cancel', reason } })),
+        `${happening.whom} has no work here.`,
+      );
     }
     case 'labelled': {
       const types = scene.types.filter(({ labels }) => includesName(labels, happening.label));
       const text = `I have labelled this ${thing} "${happening.label}", which makes it yours.`;
-      return orElse(types.map((type) => ask(type, 'label', text)), `No agent's match_labels names "${happening.label}".`);
+      return orElse(
+        types.map((type) => ask(type, 'label', text)),
+        `No agent's match_labels names "${happening.label}".`,
+      );
     }
     case 'opened':
-      return orElse(mentioned(scene, [happening.text]).map((type) => ask(type, 'mention', `I mentioned you in the ${thing}'s text.`)), 'Its text mentions no bot.');
+      return orElse(
+        mentioned(scene, [happening.text]).map((type) =>
+          ask(type, 'mention', `I mentioned you in the ${thing}'s text.`),
+        ),
+        'Its text mentions no bot.',
+      );
     case 'comment':
       return routeComment(happening, scene);
     case 'review':
       return routeReview(happening, scene);
     case 'pushed': {
-      const reviewers = scene.types.filter((type) => type.reads_only && scene.sessions.some((session) => session.type === type.name && session.status !== 'cancelled'));
+      const reviewers = scene.types.filter(
+        (type) =>
+          type.reads_only &&
+          scene.sessions.some((session) => session.type === type.name && session.status !== 'cancelled'),
+      );
       if (typeOf(scene, actor)) return "A bot's push starts nothing; it asks for a review itself.";
-      return orElse(reviewers.map((type) => ask(type, 'push', 'I have pushed new commits. Please review again.')), 'No bot is reviewing it.');
+      return orElse(
+        reviewers.map((type) => ask(type, 'push', 'I have pushed new commits. Please review again.')),
+        'No bot is reviewing it.',
+      );
     }
     case 'closed':
     case 'merged': {
       const reason = `${actor} ${happening.kind} the ${thing}.`;
       // After its pull request is closed unmerged, a session's issue is still open for another try.
-      const kindFor = (session: KnownSession) => (session.owns_pull && happening.kind === 'closed' ? 'cancel' : 'close');
-      return orElse(scene.sessions.map((session) => ({ type: session.type, command: { kind: kindFor(session), reason } })), 'No bot has work here.');
+      const kindFor = (session: KnownSession) =>
+        session.owns_pull && happening.kind === 'closed' ? 'cancel' : 'close';
+      return orElse(
+        scene.sessions.map((session) => ({ type: session.type, command: { kind: kindFor(session), reason } })),
+        'No bot has work here.',
+      );
     }
     case 'reopened':
       return 'Reopening starts nothing; assign or mention a bot.';
@@ -125,14 +155,20 @@ function mentioned(scene: Scene, texts: string[]): RoutedType[] {
 }
 
 function refusalOf(scene: Scene, actor: string): string | undefined {
-  if (typeOf(scene, actor)) return `${actor} is a bot; between bots only review requests, reviews and delegation count.`;
+  if (typeOf(scene, actor))
+    return `${actor} is a bot; between bots only review requests, reviews and delegation count.`;
   return scene.isWriter(actor) ? undefined : `${actor} is not a writer of the repository, or not in trusted_users.`;
 }
 
 function request(scene: Scene, happening: Happening, type: RoutedType, cause: Switch, text: string): Route {
-  const source = happening.kind === 'comment' ? ({ kind: 'comment', comment_id: happening.comment_id } as const) : undefined;
+  const source =
+    happening.kind === 'comment' ? ({ kind: 'comment', comment_id: happening.comment_id } as const) : undefined;
   const switchedOff = type.triggers[cause] ? undefined : `types.${type.name}.triggers.${cause} is off.`;
-  return { type: type.name, command: { kind: 'request', cause, text, source }, refusal: refusalOf(scene, happening.actor) ?? switchedOff };
+  return {
+    type: type.name,
+    command: { kind: 'request', cause, text, source },
+    refusal: refusalOf(scene, happening.actor) ?? switchedOff,
+  };
 }
 
 function handoff(type: RoutedType, cause: Cause, text: string, { requester, root_work_item_id }: Authority): Route {
@@ -166,7 +202,9 @@ function routeComment(comment: Extract<Happening, { kind: 'comment' }>, scene: S
   const parsed = parseCommentCommand(text);
   if (parsed) {
     const untrusted = comment.edited && parsed.kind === 'approve';
-    const command: Command = untrusted ? { kind: 'invalid', problem: 'An edited comment cannot approve. Write a new one.' } : parsed;
+    const command: Command = untrusted
+      ? { kind: 'invalid', problem: 'An edited comment cannot approve. Write a new one.' }
+      : parsed;
     const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
     const concerned = meant.filter(({ status }) => concerns(command, status));
     // One comment must not approve two requests, of which its author may have read one.
@@ -175,32 +213,48 @@ function routeComment(comment: Extract<Happening, { kind: 'comment' }>, scene: S
       return concerned.slice(0, 1).map(({ type }) => ({ type, command: { kind: 'invalid', problem }, refusal }));
     }
     const sessions = concerned.length > 0 ? concerned : meant.slice(0, 1);
-    return orElse(sessions.map(({ type }) => ({ type, command, refusal })), 'No bot has work here to command.');
+    return orElse(
+      sessions.map(({ type }) => ({ type, command, refusal })),
+      'No bot has work here to command.',
+    );
   }
 
   if (named.length > 0) {
-    const asked = (type: RoutedType) => scene.sessions.some((session) => session.type === type.name && session.status === 'waiting_input');
+    const asked = (type: RoutedType) =>
+      scene.sessions.some((session) => session.type === type.name && session.status === 'waiting_input');
     const reply: Command = { kind: 'reply', text, source: { kind: 'comment', comment_id } };
     // An answer counts even where mentions start nothing.
-    return named.map((type) => (asked(type) && !type.triggers.mention ? { type: type.name, command: reply, refusal } : request(scene, comment, type, 'mention', text)));
+    return named.map((type) =>
+      asked(type) && !type.triggers.mention
+        ? { type: type.name, command: reply, refusal }
+        : request(scene, comment, type, 'mention', text),
+    );
   }
   const asking = scene.sessions.filter(({ status }) => status === 'waiting_input');
-  const answers = asking.map(({ type }): Route => ({ type, command: { kind: 'reply', text, source: { kind: 'comment', comment_id } }, refusal }));
+  const answers = asking.map(
+    ({ type }): Route => ({ type, command: { kind: 'reply', text, source: { kind: 'comment', comment_id } }, refusal }),
+  );
   return orElse(answers, 'The comment mentions no bot, and none is waiting for an answer.');
 }
 
 function routeReview(review: Extract<Happening, { kind: 'review' }>, scene: Scene): Routing {
   const bot = typeOf(scene, review.actor);
   const author = scene.sessions.find(({ owns_pull, pull_is_open }) => owns_pull && pull_is_open);
-  const reviewed = review.verdict === 'changes_requested' ? scene.types.find(({ name }) => name === author?.type) : undefined;
+  const reviewed =
+    review.verdict === 'changes_requested' ? scene.types.find(({ name }) => name === author?.type) : undefined;
   const text = `${review.verdict === 'changes_requested' ? 'I have asked for changes in a review.' : 'I have left a review.'}\n\n${review.text}`;
 
   if (bot) {
     if (!reviewed || reviewed === bot) return "A bot's review counts only when it asks another bot for changes.";
-    const refusal = reviewed.triggers.changes_requested ? undefined : `types.${reviewed.name}.triggers.changes_requested is off.`;
+    const refusal = reviewed.triggers.changes_requested
+      ? undefined
+      : `types.${reviewed.name}.triggers.changes_requested is off.`;
     return [{ type: reviewed.name, command: { kind: 'feedback', cause: 'changes_requested', text }, refusal }];
   }
   const others = mentioned(scene, review.said).filter((type) => type !== reviewed);
-  const routes = [...(reviewed ? [request(scene, review, reviewed, 'changes_requested', text)] : []), ...others.map((type) => request(scene, review, type, 'mention', text))];
+  const routes = [
+    ...(reviewed ? [request(scene, review, reviewed, 'changes_requested', text)] : []),
+    ...others.map((type) => request(scene, review, type, 'mention', text)),
+  ];
   return orElse(routes, "The review neither asks for changes on a bot's pull request nor mentions a bot.");
 }

@@ -25,16 +25,32 @@ type Commit = (draft: Draft) => Promise<string>;
 const NOT_ON_FORGE = ['--not', '--branches', '--glob=refs/pull'];
 
 /** Gives `work` a way to make commits as the bot, signed where it has a key. The key lives in a keyring of its own. */
-export async function asBot<Result>(mirror: Mirror, identity: Identity, work: (commit: Commit) => Promise<Result>): Promise<Result> {
+export async function asBot<Result>(
+  mirror: Mirror,
+  identity: Identity,
+  work: (commit: Commit) => Promise<Result>,
+): Promise<Result> {
   const { git_name, git_email, gpg_key_file } = identity;
   const keyring = gpg_key_file ? await mkdtemp(join(tmpdir(), 'forgehand-gpg-')) : '';
   const gpgEnv = { PATH: process.env.PATH, GNUPGHOME: keyring };
   try {
     const key = gpg_key_file && (await importKey(gpg_key_file, gpgEnv));
     return await work(({ tree, parents, message, date }) => {
-      const person = (role: string) => ({ [`GIT_${role}_NAME`]: git_name, [`GIT_${role}_EMAIL`]: git_email, ...(date && { [`GIT_${role}_DATE`]: date }) });
-      const args = ['commit-tree', ...(key ? [`--gpg-sign=${key}`] : []), ...parents.flatMap((parent) => ['-p', parent]), tree];
-      return mirror.git(args, { input: message, env: { ...person('AUTHOR'), ...person('COMMITTER'), GNUPGHOME: keyring } });
+      const person = (role: string) => ({
+        [`GIT_${role}_NAME`]: git_name,
+        [`GIT_${role}_EMAIL`]: git_email,
+        ...(date && { [`GIT_${role}_DATE`]: date }),
+      });
+      const args = [
+        'commit-tree',
+        ...(key ? [`--gpg-sign=${key}`] : []),
+        ...parents.flatMap((parent) => ['-p', parent]),
+        tree,
+      ];
+      return mirror.git(args, {
+        input: message,
+        env: { ...person('AUTHOR'), ...person('COMMITTER'), GNUPGHOME: keyring },
+      });
     });
   } finally {
     if (keyring) {
@@ -57,7 +73,9 @@ async function importKey(file: string, env: NodeJS.ProcessEnv): Promise<string> 
 /** Makes each new commit the bot's own, whatever author or signature the agent gave it. Returns the new head. */
 export async function adoptCommits(mirror: Mirror, identity: Identity, head: string): Promise<string> {
   const format = '--format=%H%x00%T%x00%P%x00%ad%x00%an <%ae>, %cn <%ce>%x00%B';
-  const fields = (await mirror.git(['log', '-z', '--reverse', '--topo-order', '--date=raw', format, head, ...NOT_ON_FORGE])).split('\0');
+  const fields = (
+    await mirror.git(['log', '-z', '--reverse', '--topo-order', '--date=raw', format, head, ...NOT_ON_FORGE])
+  ).split('\0');
   const commits = Array.from({ length: Math.floor(fields.length / 6) }, (_, at) => fields.slice(at * 6, at * 6 + 6));
   const bot = `${identity.git_name} <${identity.git_email}>`;
   if (commits.every(([, , , , people]) => !identity.gpg_key_file && people === `${bot}, ${bot}`)) return head;
@@ -65,7 +83,10 @@ export async function adoptCommits(mirror: Mirror, identity: Identity, head: str
   return asBot(mirror, identity, async (commit) => {
     const adopted = new Map<string, string>();
     for (const [id = '', tree = '', parents = '', date, , message = ''] of commits) {
-      const moved = parents.split(' ').filter(Boolean).map((parent) => adopted.get(parent) ?? parent);
+      const moved = parents
+        .split(' ')
+        .filter(Boolean)
+        .map((parent) => adopted.get(parent) ?? parent);
       adopted.set(id, await commit({ tree, parents: moved, message, date }));
     }
     return adopted.get(head) ?? head;
@@ -76,6 +97,10 @@ export async function adoptCommits(mirror: Mirror, identity: Identity, head: str
 export async function oversizedFiles(mirror: Mirror, head: string, maxBytes: number): Promise<string[]> {
   const objects = await mirror.git(['rev-list', '--objects', head, ...NOT_ON_FORGE]);
   if (!objects) return [];
-  const sizes = await mirror.git(['cat-file', '--batch-check=%(objecttype) %(objectsize) %(rest)'], { input: `${objects}\n` });
-  return [...sizes.matchAll(/^blob (\d+) (.*)$/gm)].filter(([, size]) => Number(size) > maxBytes).map(([, , path = '']) => path);
+  const sizes = await mirror.git(['cat-file', '--batch-check=%(objecttype) %(objectsize) %(rest)'], {
+    input: `${objects}\n`,
+  });
+  return [...sizes.matchAll(/^blob (\d+) (.*)$/gm)]
+    .filter(([, size]) => Number(size) > maxBytes)
+    .map(([, , path = '']) => path);
 }

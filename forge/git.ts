@@ -38,11 +38,27 @@ export function tryGit(cwd: string, args: string[], { input, env, settings }: Gi
   const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
   const all = Object.entries({ ...SETTINGS, ...settings });
   // Settings travel in the environment, which keeps the token out of arguments and files.
-  const configured = all.flatMap(([key, value], at) => [[`GIT_CONFIG_KEY_${at}`, key], [`GIT_CONFIG_VALUE_${at}`, value]]);
-  const fixed = { GIT_CONFIG_COUNT: all.length, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: 1, GIT_TERMINAL_PROMPT: 0, GIT_NO_REPLACE_OBJECTS: 1, GIT_LITERAL_PATHSPECS: 1, LC_ALL: 'C' };
+  const configured = all.flatMap(([key, value], at) => [
+    [`GIT_CONFIG_KEY_${at}`, key],
+    [`GIT_CONFIG_VALUE_${at}`, value],
+  ]);
+  const fixed = {
+    GIT_CONFIG_COUNT: all.length,
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_NOSYSTEM: 1,
+    GIT_TERMINAL_PROMPT: 0,
+    GIT_NO_REPLACE_OBJECTS: 1,
+    GIT_LITERAL_PATHSPECS: 1,
+    LC_ALL: 'C',
+  };
   const child = spawn('git', args, {
     cwd,
-    env: { GIT_SSL_CAINFO: process.env.NODE_EXTRA_CA_CERTS, ...Object.fromEntries([...inherited, ...configured]), ...fixed, ...env },
+    env: {
+      GIT_SSL_CAINFO: process.env.NODE_EXTRA_CA_CERTS,
+      ...Object.fromEntries([...inherited, ...configured]),
+      ...fixed,
+      ...env,
+    },
     stdio: [typeof input === 'number' ? input : 'pipe', 'pipe', 'pipe'],
     timeout: TIMEOUT_MS,
   });
@@ -58,7 +74,9 @@ export function tryGit(cwd: string, args: string[], { input, env, settings }: Gi
   });
   child.stdin?.on('error', () => {}).end(input);
   return new Promise((resolve, reject) => {
-    child.on('error', (error) => reject(new Error(`Cannot run git (${error.message}). The worker needs git 2.38 or later.`)));
+    child.on('error', (error) =>
+      reject(new Error(`Cannot run git (${error.message}). The worker needs git 2.38 or later.`)),
+    );
     child.on('close', (code) => resolve({ code, stdout: Buffer.concat(chunks), stderr }));
   });
 }
@@ -75,7 +93,9 @@ export function gitFailure(command: string, { stderr }: GitResult): Error {
   if (/returned error: 40[134]|Authentication failed|could not read Username|not found$/im.test(stderr)) {
     return new LastingError(`${message} Check the bot's token, and its access to the repository.`);
   }
-  return /unable to access|RPC failed|hung up|early EOF|unexpected disconnect/i.test(stderr) ? new OutageError('forge', message) : new Error(message);
+  return /unable to access|RPC failed|hung up|early EOF|unexpected disconnect/i.test(stderr)
+    ? new OutageError('forge', message)
+    : new Error(message);
 }
 
 export interface Remote {
@@ -83,8 +103,15 @@ export interface Remote {
   settings: Record<string, string>;
 }
 
-export function remoteOf({ forgejo_url }: Pick<Config, 'forgejo_url'>, { forgejo_user, token_file }: Account, repo: string): Remote {
+export function remoteOf(
+  { forgejo_url }: Pick<Config, 'forgejo_url'>,
+  { forgejo_user, token_file }: Account,
+  repo: string,
+): Remote {
   // As Basic, since Gitea checks a token's scope only in that form.
   const credentials = Buffer.from(`${forgejo_user}:${readSecret(token_file)}`).toString('base64');
-  return { url: `${forgejo_url}/${repo}.git`, settings: { [`http.${forgejo_url}/.extraHeader`]: `Authorization: Basic ${credentials}` } };
+  return {
+    url: `${forgejo_url}/${repo}.git`,
+    settings: { [`http.${forgejo_url}/.extraHeader`]: `Authorization: Basic ${credentials}` },
+  };
 }

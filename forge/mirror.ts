@@ -29,7 +29,19 @@ export class Mirror {
       this.#waiting.delete(key);
       if (!existsSync(this.folder)) await this.#create();
       const pull = pullNumber ? [`+refs/pull/${pullNumber}/head:refs/pull/${pullNumber}/head`] : [];
-      await this.git(['fetch', '--quiet', '--prune', '--no-tags', '--no-write-fetch-head', remote.url, '+refs/heads/*:refs/heads/*', ...pull], remote);
+      await this.git(
+        [
+          'fetch',
+          '--quiet',
+          '--prune',
+          '--no-tags',
+          '--no-write-fetch-head',
+          remote.url,
+          '+refs/heads/*:refs/heads/*',
+          ...pull,
+        ],
+        remote,
+      );
       await utimes(this.folder, new Date(), new Date());
     });
     this.#waiting.set(key, fetching);
@@ -54,7 +66,9 @@ export class Mirror {
 
   /** The commits of the refs or ids, null for one that is missing. */
   async resolve(...names: string[]): Promise<(string | null)[]> {
-    const lines = await this.git(['cat-file', '--batch-check=%(objectname)'], { input: names.map((name) => `${name}^{commit}\n`).join('') });
+    const lines = await this.git(['cat-file', '--batch-check=%(objectname)'], {
+      input: names.map((name) => `${name}^{commit}\n`).join(''),
+    });
     return lines.split('\n').map((line) => (/^[0-9a-f]+$/.test(line) ? line : null));
   }
 
@@ -69,7 +83,15 @@ export class Mirror {
 
   /** The merged tree, or the paths that conflict. */
   async merge(one: string, other: string): Promise<{ tree: string; conflicts: string[] }> {
-    const result = await tryGit(this.folder, ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', one, other]);
+    const result = await tryGit(this.folder, [
+      'merge-tree',
+      '--write-tree',
+      '--name-only',
+      '--no-messages',
+      '-z',
+      one,
+      other,
+    ]);
     if (result.code !== 0 && result.code !== 1) throw gitFailure('merge-tree', result);
     const [tree = '', ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
     return { tree, conflicts };
@@ -78,9 +100,13 @@ export class Mirror {
   /** The plain files at or directly under the given paths of a commit, up to `maxBytes` each. */
   async readFiles(commit: string, paths: string[], maxBytes: number): Promise<{ path: string; text: string }[]> {
     const listing = await this.git(['ls-tree', '--long', '-z', commit, '--', ...paths]);
-    const files = [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].filter(([, , size]) => Number(size) <= maxBytes);
+    const files = [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].filter(
+      ([, , size]) => Number(size) <= maxBytes,
+    );
     if (files.length === 0) return [];
-    const { stdout } = await tryGit(this.folder, ['cat-file', '--batch=-'], { input: files.map(([, id]) => `${id}\n`).join('') });
+    const { stdout } = await tryGit(this.folder, ['cat-file', '--batch=-'], {
+      input: files.map(([, id]) => `${id}\n`).join(''),
+    });
     let at = 0;
     return files.map(([, , size, path = '']) => {
       const start = at + '-\n'.length;
@@ -92,7 +118,11 @@ export class Mirror {
   /** Moves a branch on the forge from the head it is expected to have. False when it has another by now. */
   async push(remote: Remote, branch: string, sha: string, expected: string | null): Promise<boolean> {
     const ref = `refs/heads/${branch}`;
-    const result = await tryGit(this.folder, ['push', '--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, remote.url, `${sha}:${ref}`], remote);
+    const result = await tryGit(
+      this.folder,
+      ['push', '--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, remote.url, `${sha}:${ref}`],
+      remote,
+    );
     if (result.code === 0) {
       await this.inTurn(() => this.git(['update-ref', ref, sha]));
       return true;
@@ -102,7 +132,10 @@ export class Mirror {
     if (!verdict.includes('[remote rejected]')) throw gitFailure('push', result);
     const said = oneLine(result.stderr.replace(/^remote:|^error: failed to push.*/gm, ''), 600);
     // A forge that dies during a push takes its hook's other end with it.
-    if (/internal server error|connection refused|unable to contact/i.test(said)) throw gitFailure('push', { ...result, stderr: `RPC failed: ${said}` });
-    throw new LastingError(`The forge rejected the push to ${branch}: ${said} If the branch is protected, let the bot push to it. The commits are kept in the workspace.`);
+    if (/internal server error|connection refused|unable to contact/i.test(said))
+      throw gitFailure('push', { ...result, stderr: `RPC failed: ${said}` });
+    throw new LastingError(
+      `The forge rejected the push to ${branch}: ${said} If the branch is protected, let the bot push to it. The commits are kept in the workspace.`,
+    );
   }
 }

@@ -28,5 +28,7 @@ export async function getVersion(forge: Forge): Promise<string> {
 
 export async function getBranchHead(forge: Forge, repo: string, branch: string): Promise<string | null> {
   const path = `${repoPath(repo)}/branches/${branch.split('/').map(encodeURIComponent).join('/')}`;
-  return (await forge.get(path, z.object({ commit: z.object({ id: z.string() }) })).catch(unless(404)))?.commit.id ?? null;
+  return (
+    (await forge.get(path, z.object({ commit: z.object({ id: z.string() }) })).catch(unless(404)))?.commit.id ?? null
+  );
 }

@@ -1,16 +1,33 @@
-import { chmod, rm } from 'node:fs/promises';
+import { chmod, rm, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 
 const node = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' } as const;
 
+async function buildProgram(): Promise<void> {
+  await build({
+    ...node,
+    entryPoints: ['cli/main.ts', 'index.ts'],
+    outbase: '.',
+    outdir: 'dist',
+    splitting: true,
+    packages: 'external',
+    chunkNames: 'chunks/[name]-[hash]',
+  });
+  await chmod('dist/cli/main.js', 0o755);
+}
+
+/** Bundled now, since it takes seconds that every start would otherwise pay. */
+async function buildWorkflows(): Promise<void> {
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: resolve('workflows/index.ts'),
+    payloadConverterPath: resolve('workflows/payload-converter.ts'),
+    logger: new DefaultLogger('WARN'),
+  });
+  await writeFile('dist/workflows.js', code);
+}
+
 await rm('dist', { recursive: true, force: true });
-await build({
-  ...node,
-  entryPoints: ['cli/main.ts'],
-  outbase: '.',
-  outdir: 'dist',
-  splitting: true,
-  packages: 'external',
-  chunkNames: 'chunks/[name]-[hash]',
-});
-await chmod('dist/cli/main.js', 0o755);
+await build({ ...node, entryPoints: ['activities/sandbox/supervisor/main.ts'], outfile: 'dist/supervisor.mjs' });
+await Promise.all([buildProgram(), buildWorkflows()]);

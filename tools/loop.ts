@@ -78,7 +78,10 @@ export class KeyedJobs {
       this.#running.delete(key);
       this.#onDone(error);
     };
-    this.#running.set(key, job().then(() => finish(), finish));
+    this.#running.set(
+      key,
+      job().then(() => finish(), finish),
+    );
   }
 
   async finished(): Promise<void> {
@@ -87,8 +90,14 @@ export class KeyedJobs {
 }
 
 /** A loop that hands out keyed jobs, and turns again as soon as one succeeds. */
-export function startJobLoop(name: string, options: { everyMs: number; limit: number; log: Log }, turn: (jobs: KeyedJobs) => void): Stoppable & { ring(): void } {
-  const jobs = new KeyedJobs(options.limit, (error) => (error ? options.log.warn({ loop: name }, messageOf(error)) : loop.ring()));
+export function startJobLoop(
+  name: string,
+  options: { everyMs: number; limit: number; log: Log },
+  turn: (jobs: KeyedJobs) => void,
+): Stoppable & { ring(): void } {
+  const jobs = new KeyedJobs(options.limit, (error) =>
+    error ? options.log.warn({ loop: name }, messageOf(error)) : loop.ring(),
+  );
   const loop = startLoop(name, options.everyMs, options.log, () => turn(jobs));
   return { ring: loop.ring, stop: () => loop.stop().then(() => jobs.finished()) };
 }

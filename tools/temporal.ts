@@ -27,11 +27,14 @@ export function temporalSettings(embeddedPort = DEFAULT_TEMPORAL_PORT, env = pro
     }
   };
   const [crt, key, serverRootCACertificate] = [pem('CLIENT_CERT'), pem('CLIENT_KEY'), pem('SERVER_CA_CERT')];
-  if (Boolean(crt) !== Boolean(key)) throw new InputError('Set both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH, or neither.');
+  if (Boolean(crt) !== Boolean(key))
+    throw new InputError('Set both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH, or neither.');
 
   const [apiKey, serverNameOverride] = [text('API_KEY'), text('TLS_SERVER_NAME')];
   const asked = text('TLS')?.toLowerCase();
-  const isOn = asked ? !['false', '0'].includes(asked) : Boolean(apiKey || crt || serverRootCACertificate || serverNameOverride);
+  const isOn = asked
+    ? !['false', '0'].includes(asked)
+    : Boolean(apiKey || crt || serverRootCACertificate || serverNameOverride);
   const tls = isOn && { serverNameOverride, serverRootCACertificate, clientCertPair: crt && key && { crt, key } };
   return { address: text('ADDRESS') ?? '', namespace: text('NAMESPACE') ?? 'default', apiKey, tls };
 }
@@ -39,7 +42,10 @@ export function temporalSettings(embeddedPort = DEFAULT_TEMPORAL_PORT, env = pro
 /** Connects at first use, so that a process starts while Temporal is down. */
 export function createTemporalClient({ namespace, ...target }: TemporalSettings): Client {
   const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 2000 };
-  return new Client({ namespace, connection: Connection.lazy({ ...target, channelArgs, connectTimeout: CALL_TIMEOUT_MS }) });
+  return new Client({
+    namespace,
+    connection: Connection.lazy({ ...target, channelArgs, connectTimeout: CALL_TIMEOUT_MS }),
+  });
 }
 
 export function withDeadline<Result>(client: Client, call: () => Promise<Result>): Promise<Result> {

@@ -31,7 +31,10 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
     const body = withMarker(post.key, clip(text, MAX_COMMENT_CHARS));
 
     // An earlier try may have got through though its answer did not.
-    const found = post.comment_id === null && post.tries > 0 ? (await listComments(forge, repo, post.number)).filter((comment) => isOwn(forge, post.key, comment)) : [];
+    const found =
+      post.comment_id === null && post.tries > 0
+        ? (await listComments(forge, repo, post.number)).filter((comment) => isOwn(forge, post.key, comment))
+        : [];
     for (const { id } of found.slice(1)) await deleteComment(forge, repo, id);
     const id = post.comment_id ?? found[0]?.id;
     if (!id) return (await createComment(forge, repo, post.number, body)).id;
@@ -55,14 +58,20 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
     } catch (error) {
       if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: error.message });
       // A bad token may be replaced, so those posts wait; so do those for a repository that has a new name.
-      if (!(error instanceof LastingError) || (isRefusal(error, 401) && post.kind !== 'reaction') || (await followRename(session))) throw error;
+      if (
+        !(error instanceof LastingError) ||
+        (isRefusal(error, 401) && post.kind !== 'reaction') ||
+        (await followRename(session))
+      )
+        throw error;
       recordSent(store, post, { comment_id: post.comment_id, error: messageOf(error) });
       log.warn({ workflow_id: session.key }, `A ${post.kind} could not be posted: ${messageOf(error)}`);
     }
   }
 
   async function followRename({ repo_id, repo }: { repo_id: number; repo: string }): Promise<boolean> {
-    const { full_name = repo } = (await asAnyBot(config, (forge) => getRepoById(forge, repo_id)).catch(() => null)) ?? {};
+    const { full_name = repo } =
+      (await asAnyBot(config, (forge) => getRepoById(forge, repo_id)).catch(() => null)) ?? {};
     store.transaction(() => renameRepo(store, repo_id, full_name));
     return full_name !== repo;
   }
@@ -71,7 +80,10 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
     const taken = new Set<string>();
     for (const post of unsentPosts(store)) {
       // Only new comments have an order; an edit or a reaction holds up nothing.
-      const lane = post.kind === 'reaction' || post.comment_id !== null ? post.key : `${post.session_id}:${post.kind === 'status' && post.tries > 1}`;
+      const lane =
+        post.kind === 'reaction' || post.comment_id !== null
+          ? post.key
+          : `${post.session_id}:${post.kind === 'status' && post.tries > 1}`;
       if (!taken.has(lane) && post.retry_at <= store.now()) jobs.offer(lane, () => send(post));
       taken.add(lane);
     }
@@ -80,7 +92,8 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
 
   const liveUsage = startLoop('live usage', LIVE_UPDATE_MS, log, () =>
     store.transaction(() => {
-      for (const item of store.all<WorkItemRow>("SELECT * FROM work_item WHERE status = 'running'")) touchStatusComment(store, item);
+      for (const item of store.all<WorkItemRow>("SELECT * FROM work_item WHERE status = 'running'"))
+        touchStatusComment(store, item);
     }),
   );
   return stopAll([outbox, liveUsage]);

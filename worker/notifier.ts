@@ -27,10 +27,21 @@ export function startNotifier({ store, config, log }: Omit<HomeWorker, 'temporal
     for (const { seq, ...event } of events) {
       const text = `${HEADLINES[event.type]}: ${event.reason}`;
       if (config.notify_url && store.now() - event.at < GIVE_UP_MS) {
-        const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ ...event, text }) };
-        const response = await fetch(config.notify_url, { ...request, redirect: 'error', signal: AbortSignal.timeout(5000) }).catch(() => null);
+        const request = {
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify({ ...event, text }),
+        };
+        const response = await fetch(config.notify_url, {
+          ...request,
+          redirect: 'error',
+          signal: AbortSignal.timeout(5000),
+        }).catch(() => null);
         await response?.body?.cancel();
-        if (!response?.ok) throw new Error(`notify_url ${response ? `answered ${response.status}` : 'cannot be reached'}; it missed: ${text}`);
+        if (!response?.ok)
+          throw new Error(
+            `notify_url ${response ? `answered ${response.status}` : 'cannot be reached'}; it missed: ${text}`,
+          );
       }
       log.warn({ event: event.type, name: event.name }, text);
       setSetting(store, CURSOR, String(seq));

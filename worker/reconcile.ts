@@ -71,7 +71,12 @@ async function reconcile({ store, temporal, log }: HomeWorker, { id, key, sessio
     if (hasEnded(item.status) || item.updated_at !== before.updated_at || nextUnread(store, session_id)) return;
     const reason = `Its workflow was ${{ FAILED: 'ended by a fault', COMPLETED: 'closed' }[state as string] ?? state.toLowerCase().replace('_', ' ')} in Temporal.`;
     logItemEvent(store, item, 'work_item.reconciled', { workflow: state }, SYSTEM);
-    tellRequester(store, item, `reconciled:${id}`, `This work has stopped. ${reason} Comment \`/retry\` to take it up again.`);
+    tellRequester(
+      store,
+      item,
+      `reconciled:${id}`,
+      `This work has stopped. ${reason} Comment \`/retry\` to take it up again.`,
+    );
     endItem(store, item, state === 'TERMINATED' || state === 'CANCELLED' ? 'cancelled' : 'failed', reason);
     log.warn({ workflow_id: key }, reason);
   });

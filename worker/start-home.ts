@@ -24,7 +24,10 @@ import { keepWorker } from './temporal-worker.ts';
 const CACHED_WORKFLOWS = 100;
 
 /** The worker beside the database: workflows, the outbox, the queue and reconciliation, and containers of its own. */
-export async function startHomeWorker(home: HomeWorker & { stateDir: string; redact: Redact }, settings: TemporalSettings): Promise<Stoppable & { ready: Promise<unknown> }> {
+export async function startHomeWorker(
+  home: HomeWorker & { stateDir: string; redact: Redact },
+  settings: TemporalSettings,
+): Promise<Stoppable & { ready: Promise<unknown> }> {
   const { store, config, log } = home;
   warnOfUnknownPrices(home);
   const host = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
@@ -42,15 +45,24 @@ export async function startHomeWorker(home: HomeWorker & { stateDir: string; red
     },
     log,
   );
-  const retention = startLoop('retention', HOUR_MS, log, () => applyRetention(store, config) && setImmediate(() => retention.ring()));
+  const retention = startLoop(
+    'retention',
+    HOUR_MS,
+    log,
+    () => applyRetention(store, config) && setImmediate(() => retention.ring()),
+  );
   const loops = [startScheduler(home), startAnnouncer(home), startReconciler(home), startNotifier(home), retention];
   return { ...stopAll([host, workflows, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
 }
 
 function warnOfUnknownPrices({ store, config, log }: HomeWorker): void {
   const agents = listAgents(store).flatMap(({ name }) => resolveAgent(store, config, name) ?? []);
-  const unpriced = agents.filter(({ runner, model }) => outputPrice(config.prices, PROVIDER_OF[runner], model) === null);
+  const unpriced = agents.filter(
+    ({ runner, model }) => outputPrice(config.prices, PROVIDER_OF[runner], model) === null,
+  );
   for (const model of new Set(unpriced.map((agent) => agent.model))) {
-    log.warn(`The price of ${model} is unknown, so cost caps cannot hold for it. Give it under "prices" in the config.`);
+    log.warn(
+      `The price of ${model} is unknown, so cost caps cannot hold for it. Give it under "prices" in the config.`,
+    );
   }
 }

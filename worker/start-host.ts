@@ -16,7 +16,10 @@ import type { TemporalSettings } from '../tools/temporal.ts';
 import { removeSession, startSweeper } from './sweeper.ts';
 import { keepWorker } from './temporal-worker.ts';
 
-export type HostOptions = Pick<Host, 'config' | 'ledger' | 'log' | 'redact'> & { stateDir: string; temporal: TemporalSettings };
+export type HostOptions = Pick<Host, 'config' | 'ledger' | 'log' | 'redact'> & {
+  stateDir: string;
+  temporal: TemporalSettings;
+};
 
 export interface RunningHost extends Stoppable {
   retryContext: RetryContext;
@@ -47,14 +50,16 @@ export async function startHost(options: HostOptions): Promise<RunningHost> {
   const sweeper = await startSweeper(host);
   const report = { id: host.id, name: hostname(), capacity: capacityOf(config), draining: false };
   const heartbeat = startLoop('heartbeat', HOST_HEARTBEAT_MS, log, async () => {
-    for (const id of await ledger.hostHeartbeat(report)) removeSession(host, id).catch((error) => log.warn(messageOf(error)));
+    for (const id of await ledger.hostHeartbeat(report))
+      removeSession(host, id).catch((error) => log.warn(messageOf(error)));
   });
 
   const retryContext: RetryContext = {
     ledger,
     redact,
     hostId: host.id,
-    onFault: (activity, error) => log.warn({ workflow_id: Context.current().info.workflowExecution?.workflowId, activity }, messageOf(error)),
+    onFault: (activity, error) =>
+      log.warn({ workflow_id: Context.current().info.workflowExecution?.workflowId, activity }, messageOf(error)),
   };
   const worker = keepWorker(
     options.temporal,

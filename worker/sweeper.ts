@@ -49,7 +49,9 @@ async function sweepSessions(host: Host): Promise<void> {
     const idleMs = Date.now() - (await stat(join(folders.mirrors, name))).mtimeMs;
     if (live.some(({ repo_id }) => repo_id === repoId)) {
       const mirror = host.mirrorOf(repoId);
-      await mirror.inTurn(() => mirror.git(['gc', '--auto', '--quiet', '--no-prune'], { settings: { 'gc.autoDetach': 'false' } })).catch(() => {});
+      await mirror
+        .inTurn(() => mirror.git(['gc', '--auto', '--quiet', '--no-prune'], { settings: { 'gc.autoDetach': 'false' } }))
+        .catch(() => {});
     } else if (idleMs > config.retention.mirror_days * DAY_MS) {
       await removeTree(join(folders.mirrors, name));
       await removeTree(folders.cache(repoId));

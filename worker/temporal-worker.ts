@@ -11,14 +11,26 @@ const RECONNECT_MS = 1000;
 export function installRuntime(log: Log): void {
   const logger = new DefaultLogger('WARN', ({ message, meta }) => {
     // Our own activities log their faults, with the workflow id.
-    if (message !== 'Activity failed') log.warn({ source: 'temporal', workflow_id: meta?.workflowId, error: meta?.error && messageOf(meta.error) }, message);
+    if (message !== 'Activity failed')
+      log.warn(
+        { source: 'temporal', workflow_id: meta?.workflowId, error: meta?.error && messageOf(meta.error) },
+        message,
+      );
   });
   // We stop the workers ourselves, in order. The core's warnings repeat each failed poll of an outage.
-  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } } });
+  Runtime.install({
+    logger,
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  });
 }
 
 /** Keeps a Temporal worker running: it waits for a server that is not there yet, and starts again after a fatal fault. */
-export function keepWorker({ namespace, ...target }: TemporalSettings, options: Omit<WorkerOptions, 'connection'>, log: Log): Stoppable & { ready: Promise<void> } {
+export function keepWorker(
+  { namespace, ...target }: TemporalSettings,
+  options: Omit<WorkerOptions, 'connection'>,
+  log: Log,
+): Stoppable & { ready: Promise<void> } {
   const stopping = new AbortController();
   const stopped = new Promise((resolve) => stopping.signal.addEventListener('abort', resolve));
   let markReady = () => {};
@@ -36,7 +48,8 @@ export function keepWorker({ namespace, ...target }: TemporalSettings, options: 
         markReady();
         await worker.runUntil(stopped);
       } catch (error) {
-        if (messageOf(error) !== lastFault) log.warn(`The worker for ${options.taskQueue} cannot run, and will try again: ${messageOf(error)}`);
+        if (messageOf(error) !== lastFault)
+          log.warn(`The worker for ${options.taskQueue} cannot run, and will try again: ${messageOf(error)}`);
         lastFault = messageOf(error);
       }
       await connection?.close().catch(() => {});

@@ -27,7 +27,8 @@ export interface Dialect {
 
 const tokens = z.int().nonnegative().nullish();
 const Tools = z.array(z.looseObject({ type: z.string().nullish() })).catch([]);
-const defined = (usage: Record<string, number | null | undefined>) => Object.fromEntries(Object.entries(usage).filter(([, count]) => typeof count === 'number'));
+const defined = (usage: Record<string, number | null | undefined>) =>
+  Object.fromEntries(Object.entries(usage).filter(([, count]) => typeof count === 'number'));
 const within = (asked: unknown, limit: number) => typeof asked === 'number' && asked <= limit;
 const Texts = z.array(z.object({ text: z.string().optional() }));
 
@@ -39,8 +40,16 @@ function contains(value: unknown, test: (object: Record<string, unknown>) => boo
   return test(Object.fromEntries(entries)) || entries.some(([, inner]) => contains(inner, test, depth + 1));
 }
 
-const AnthropicUsage = z.object({ input_tokens: tokens, cache_creation_input_tokens: tokens, cache_read_input_tokens: tokens, output_tokens: tokens });
-const AnthropicEvent = z.object({ usage: AnthropicUsage.nullish(), message: z.object({ usage: AnthropicUsage.nullish() }).nullish() });
+const AnthropicUsage = z.object({
+  input_tokens: tokens,
+  cache_creation_input_tokens: tokens,
+  cache_read_input_tokens: tokens,
+  output_tokens: tokens,
+});
+const AnthropicEvent = z.object({
+  usage: AnthropicUsage.nullish(),
+  message: z.object({ usage: AnthropicUsage.nullish() }).nullish(),
+});
 const MIN_THINKING_TOKENS = 1024;
 
 const anthropic: Dialect = {
@@ -60,19 +69,35 @@ const anthropic: Dialect = {
   },
 
   outsideTools(request) {
-    const hosted = Tools.parse(request.tools).flatMap(({ type }) => (!type || /^(custom$|bash_|text_editor_)/.test(type) ? [] : type.replace(/_\d+$/, '')));
+    const hosted = Tools.parse(request.tools).flatMap(({ type }) =>
+      !type || /^(custom$|bash_|text_editor_)/.test(type) ? [] : type.replace(/_\d+$/, ''),
+    );
     const mcp = Array.isArray(request.mcp_servers) && request.mcp_servers.length > 0;
-    const byReference = contains([request.messages, request.system], ({ type, url, file_id }) => (type === 'url' && url !== undefined) || file_id !== undefined);
-    return [...hosted, ...(mcp ? ['mcp'] : []), ...(request.container ? ['container'] : []), ...(byReference ? ['fetch'] : [])];
+    const byReference = contains(
+      [request.messages, request.system],
+      ({ type, url, file_id }) => (type === 'url' && url !== undefined) || file_id !== undefined,
+    );
+    return [
+      ...hosted,
+      ...(mcp ? ['mcp'] : []),
+      ...(request.container ? ['container'] : []),
+      ...(byReference ? ['fetch'] : []),
+    ];
   },
 
-  objection: (request) => (request.speed === 'fast' ? 'Fast mode has prices that the gateway cannot meter.' : undefined),
+  objection: (request) =>
+    request.speed === 'fast' ? 'Fast mode has prices that the gateway cannot meter.' : undefined,
 
   usageIn(event) {
     const { data } = AnthropicEvent.safeParse(event);
     const usage = data?.usage ?? data?.message?.usage;
     if (!usage) return undefined;
-    const { input_tokens, output_tokens, cache_creation_input_tokens: cache_write_tokens, cache_read_input_tokens: cache_read_tokens } = usage;
+    const {
+      input_tokens,
+      output_tokens,
+      cache_creation_input_tokens: cache_write_tokens,
+      cache_read_input_tokens: cache_read_tokens,
+    } = usage;
     return defined({ input_tokens, output_tokens, cache_write_tokens, cache_read_tokens });
   },
 
@@ -80,7 +105,12 @@ const anthropic: Dialect = {
 
   ask: (model, content) => ({
     body: { model, max_tokens: 1000, messages: [{ role: 'user', content }] },
-    answerIn: (response) => z.object({ content: Texts }).parse(response).content.map(({ text }) => text ?? '').join(''),
+    answerIn: (response) =>
+      z
+        .object({ content: Texts })
+        .parse(response)
+        .content.map(({ text }) => text ?? '')
+        .join(''),
   }),
 };
 
@@ -89,7 +119,10 @@ const OpenAiUsage = z.object({
   output_tokens: tokens,
   input_tokens_details: z.object({ cached_tokens: tokens, cache_write_tokens: tokens }).nullish(),
 });
-const OpenAiEvent = z.object({ usage: OpenAiUsage.nullish(), response: z.object({ usage: OpenAiUsage.nullish() }).nullish() });
+const OpenAiEvent = z.object({
+  usage: OpenAiUsage.nullish(),
+  response: z.object({ usage: OpenAiUsage.nullish() }).nullish(),
+});
 const MIN_OPENAI_OUTPUT = 16;
 const LOCAL_OPENAI_TOOLS = ['function', 'custom', 'namespace', 'local_shell', 'apply_patch', 'tool_search'];
 
@@ -100,12 +133,19 @@ const openai: Dialect = {
   keyHeaders: (key) => ({ authorization: `Bearer ${key}` }),
 
   limitOutput: (request, maxTokens) =>
-    within(request.max_output_tokens, maxTokens) ? request : { ...request, max_output_tokens: Math.max(MIN_OPENAI_OUTPUT, maxTokens) },
+    within(request.max_output_tokens, maxTokens)
+      ? request
+      : { ...request, max_output_tokens: Math.max(MIN_OPENAI_OUTPUT, maxTokens) },
 
   outsideTools(request) {
-    const hosted = Tools.parse(request.tools).flatMap(({ type }) => (!type || LOCAL_OPENAI_TOOLS.includes(type) ? [] : type));
+    const hosted = Tools.parse(request.tools).flatMap(({ type }) =>
+      !type || LOCAL_OPENAI_TOOLS.includes(type) ? [] : type,
+    );
     const isRemote = (url: unknown) => typeof url === 'string' && !url.startsWith('data:');
-    const byReference = contains(request.input, ({ image_url, file_url, file_id }) => isRemote(image_url) || isRemote(file_url) || isRemote(file_id));
+    const byReference = contains(
+      request.input,
+      ({ image_url, file_url, file_id }) => isRemote(image_url) || isRemote(file_url) || isRemote(file_id),
+    );
     return [...hosted, ...(byReference || request.prompt || request.conversation ? ['fetch'] : [])];
   },
 
@@ -125,9 +165,19 @@ const openai: Dialect = {
   isLast: () => true,
 
   ask: (model, input) => ({
-    body: { model, max_output_tokens: 2000, store: false, input: [{ type: 'message', role: 'user', content: [{ type: 'input_text', text: input }] }] },
+    body: {
+      model,
+      max_output_tokens: 2000,
+      store: false,
+      input: [{ type: 'message', role: 'user', content: [{ type: 'input_text', text: input }] }],
+    },
     answerIn: (response) =>
-      z.object({ output: z.array(z.object({ content: Texts.nullish() })) }).parse(response).output.flatMap(({ content }) => content ?? []).map(({ text }) => text ?? '').join(''),
+      z
+        .object({ output: z.array(z.object({ content: Texts.nullish() })) })
+        .parse(response)
+        .output.flatMap(({ content }) => content ?? [])
+        .map(({ text }) => text ?? '')
+        .join(''),
   }),
 };
 

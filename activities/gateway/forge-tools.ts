@@ -21,7 +21,9 @@ export function forgeTools({ host, briefing, bench }: Link): Tool[] {
 
   async function trusted<Said extends { user?: { login: string } | null }>(things: Said[]): Promise<Said[]> {
     const writers = await listPossibleAssignees(forge, repo);
-    return things.filter(({ user }) => botTypeOf(host.config, user?.login ?? '') || isWriter(host.config, writers, user?.login ?? ''));
+    return things.filter(
+      ({ user }) => botTypeOf(host.config, user?.login ?? '') || isWriter(host.config, writers, user?.login ?? ''),
+    );
   }
 
   async function describeIssue(number: number): Promise<string> {
@@ -30,30 +32,48 @@ export function forgeTools({ host, briefing, bench }: Link): Tool[] {
     const text = shown.includes(issue) ? issue : number === session.number ? session : undefined;
     return paragraphs(
       `#${number} is ${issue.state}. Labels: ${issue.labels.map(({ name }) => name).join(', ') || 'none'}.`,
-      text ? paragraphs(text.title, text.body) : 'Its text is by someone who is not a writer of the repository, and is left out.',
+      text
+        ? paragraphs(text.title, text.body)
+        : 'Its text is by someone who is not a writer of the repository, and is left out.',
       ...shown.filter((said) => said !== issue).map(({ user, body }) => `${user?.login} wrote:\n${body}`),
     );
   }
 
   async function describeReviews(number: number): Promise<string[]> {
-    const reviews = (await trusted(await listReviews(forge, repo, number))).filter(({ state }) => !['PENDING', 'REQUEST_REVIEW'].includes(state));
+    const reviews = (await trusted(await listReviews(forge, repo, number))).filter(
+      ({ state }) => !['PENDING', 'REQUEST_REVIEW'].includes(state),
+    );
     return Promise.all(
       reviews.map(async ({ id, user, state, body, comments_count }) => {
         const inline = comments_count > 0 ? await trusted(await listReviewComments(forge, repo, number, id)) : [];
-        return paragraphs(`Review by ${user?.login}: ${state}`, body, ...inline.map((one) => `${one.path}:${one.position || one.original_position}: ${one.body}`));
+        return paragraphs(
+          `Review by ${user?.login}: ${state}`,
+          body,
+          ...inline.map((one) => `${one.path}:${one.position || one.original_position}: ${one.body}`),
+        );
       }),
     );
   }
 
   return [
-    defineTool({ name: 'read_issue', as: 'forge:read', description: 'An issue of this repository, with its comments.', input: Numbered, run: ({ number }) => describeIssue(number) }),
+    defineTool({
+      name: 'read_issue',
+      as: 'forge:read',
+      description: 'An issue of this repository, with its comments.',
+      input: Numbered,
+      run: ({ number }) => describeIssue(number),
+    }),
     defineTool({
       name: 'read_pull_request',
       as: 'forge:read',
       description: 'A pull request of this repository, with its comments and reviews.',
       input: Numbered,
       async run({ number }) {
-        const [{ head, base, merged }, text, reviews] = await Promise.all([getPull(forge, repo, number), describeIssue(number), describeReviews(number)]);
+        const [{ head, base, merged }, text, reviews] = await Promise.all([
+          getPull(forge, repo, number),
+          describeIssue(number),
+          describeReviews(number),
+        ]);
         return paragraphs(`${head.sha} into ${base.ref}${merged ? ', merged' : ''}.`, text, ...reviews);
       },
     }),
@@ -64,17 +84,25 @@ export function forgeTools({ host, briefing, bench }: Link): Tool[] {
       input: z.object({ ref: z.string().regex(/^\w[^\s?#]*$/) }),
       async run({ ref }) {
         const checks = await listChecks(forge, repo, ref);
-        return checks.map(({ context, status, description }) => `${context}: ${status} ${description}`).join('\n') || 'No checks.';
+        return (
+          checks.map(({ context, status, description }) => `${context}: ${status} ${description}`).join('\n') ||
+          'No checks.'
+        );
       },
     }),
     defineTool({
       name: 'comment',
       as: 'forge:comment',
-      description: 'Posts a comment where you were asked to work. It notifies nobody; to get an answer, end with an agent message.',
+      description:
+        'Posts a comment where you were asked to work. It notifies nobody; to get an answer, end with an agent message.',
       input: z.object({ text: z.string().min(1).max(20_000) }),
       async run({ text }) {
         if (++comments > MAX_COMMENTS_PER_RUN) throw new Error(`A run may post ${MAX_COMMENTS_PER_RUN} comments.`);
-        await host.ledger.comment(briefing.lease, createHash('sha256').update(text).digest('hex').slice(0, 16), inert(host.redact(text)));
+        await host.ledger.comment(
+          briefing.lease,
+          createHash('sha256').update(text).digest('hex').slice(0, 16),
+          inert(host.redact(text)),
+        );
         return 'Posted.';
       },
     }),

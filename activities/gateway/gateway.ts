@@ -34,7 +34,8 @@ export async function openGateway(link: Link): Promise<Gateway> {
     if (isClosing) return void request.destroy();
     if (!request.url?.startsWith('/')) return handleProxied(link, request, response);
     const [path = ''] = request.url.split('?');
-    if (request.method !== 'POST') return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
+    if (request.method !== 'POST')
+      return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
     if (!link.agentIsRunning && !isAsking) return refuse(response, 'Only the agent may use the model and the tools.');
     if (path === '/hook') return handleHook(link, request, response);
     if (path === '/mcp') return mcp.handle(request, response);
@@ -51,7 +52,9 @@ export async function openGateway(link: Link): Promise<Gateway> {
     }),
   );
   server.maxConnections = MAX_CONNECTIONS;
-  server.on('connect', (request, client, head) => handleTunnel(link, request, client, head).catch(() => client.destroy()));
+  server.on('connect', (request, client, head) =>
+    handleTunnel(link, request, client, head).catch(() => client.destroy()),
+  );
   const sockets = new Set<Socket>();
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
 
@@ -77,7 +80,13 @@ export async function openGateway(link: Link): Promise<Gateway> {
     async ask(name, prompt) {
       const { body, answerIn } = model.dialect.ask(name, prompt);
       isAsking = true;
-      const options = { socketPath, method: 'POST', path: model.dialect.path, agent: false, headers: { 'anthropic-version': '2023-06-01' } };
+      const options = {
+        socketPath,
+        method: 'POST',
+        path: model.dialect.path,
+        agent: false,
+        headers: { 'anthropic-version': '2023-06-01' },
+      };
       const [response] = await once(httpRequest(options).end(JSON.stringify(body)), 'response').finally(() => {
         isAsking = false;
       });

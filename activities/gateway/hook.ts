@@ -15,7 +15,8 @@ const HookInput = z.object({
 
 /** Answers the CLI's PreToolUse hook, for the agent and its subagents alike. */
 export async function handleHook(link: Link, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const answer = (output?: object) => sendJson(response, 200, output ? { hookSpecificOutput: { hookEventName: 'PreToolUse', ...output } } : {});
+  const answer = (output?: object) =>
+    sendJson(response, 200, output ? { hookSpecificOutput: { hookEventName: 'PreToolUse', ...output } } : {});
   const deny = (reason: string) => answer({ permissionDecision: 'deny', permissionDecisionReason: reason });
 
   const { data } = HookInput.safeParse((await readJsonBody(request)).json);
@@ -27,7 +28,8 @@ export async function handleHook(link: Link, request: IncomingMessage, response:
   if (!data.tool_name.startsWith(`mcp__${MCP_SERVER_NAME}__`)) {
     const key = `${link.briefing.lease.attempt_id}:${data.tool_use_id ?? randomUUID()}`;
     const { decision, reason } = await link.decide(key, callTo(data.tool_name, data.tool_input));
-    if (decision === 'ask') return deny('This call did not run: it waits for a person. You will be told what they say.');
+    if (decision === 'ask')
+      return deny('This call did not run: it waits for a person. You will be told what they say.');
     if (decision === 'deny') return deny(`Policy denies this call. ${reason}`);
   }
   const additionalContext = data.agent_type ? undefined : await link.catchUp();

@@ -39,7 +39,11 @@ export class McpRoute {
     if (!data) throw new BadRequest('That is not a JSON-RPC request.');
     if (data.id === undefined) return void response.writeHead(202).end();
     const result = await this.#answer(data);
-    sendJson(response, 200, { jsonrpc: '2.0', id: data.id, ...(result ? { result } : { error: { code: METHOD_NOT_FOUND, message: 'Method not found' } }) });
+    sendJson(response, 200, {
+      jsonrpc: '2.0',
+      id: data.id,
+      ...(result ? { result } : { error: { code: METHOD_NOT_FOUND, message: 'Method not found' } }),
+    });
   }
 
   close(): Promise<void> {
@@ -47,22 +51,35 @@ export class McpRoute {
   }
 
   #allTools(): Promise<Tool[]> {
-    this.#tools ??= Promise.all([findingTools(this.#link), this.#outside.tools()]).then((more) => [...forgeTools(this.#link), ...more.flat()]);
+    this.#tools ??= Promise.all([findingTools(this.#link), this.#outside.tools()]).then((more) => [
+      ...forgeTools(this.#link),
+      ...more.flat(),
+    ]);
     return this.#tools;
   }
 
   async #answer({ method, params = {} }: z.infer<typeof RpcRequest>): Promise<object | undefined> {
     switch (method) {
       case 'initialize': {
-        const protocolVersion = PROTOCOL_VERSIONS.find((version) => version === params.protocolVersion) ?? PROTOCOL_VERSIONS[0];
+        const protocolVersion =
+          PROTOCOL_VERSIONS.find((version) => version === params.protocolVersion) ?? PROTOCOL_VERSIONS[0];
         return { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'forgehand', version: '1' } };
       }
       case 'ping':
         return {};
       case 'tools/list':
-        return { tools: (await this.#allTools()).map(({ name, description, inputSchema }) => ({ name, description, inputSchema })) };
+        return {
+          tools: (await this.#allTools()).map(({ name, description, inputSchema }) => ({
+            name,
+            description,
+            inputSchema,
+          })),
+        };
       case 'tools/call': {
-        const said = (text: string, isError: boolean) => ({ content: [{ type: 'text', text: clip(this.#link.host.redact(text), MAX_RESULT_CHARS) }], isError });
+        const said = (text: string, isError: boolean) => ({
+          content: [{ type: 'text', text: clip(this.#link.host.redact(text), MAX_RESULT_CHARS) }],
+          isError,
+        });
         return this.#call(params.name, params.arguments).then(
           (text) => said(text, false),
           (error) => said(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true),
@@ -80,6 +97,10 @@ export class McpRoute {
     // The key is the gateway's own, so an approved call cannot be repeated under it.
     const { decision, reason } = await this.#link.decide(randomUUID(), call);
     if (decision === 'allow') return run();
-    throw new Error(decision === 'ask' ? 'This call did not run: it waits for a person. You will be told what they say.' : `Policy denies this call. ${reason}`);
+    throw new Error(
+      decision === 'ask'
+        ? 'This call did not run: it waits for a person. You will be told what they say.'
+        : `Policy denies this call. ${reason}`,
+    );
   }
 }

@@ -50,6 +50,9 @@ export class Meter {
 
   /** For a response that was cut: its output as far as it was seen. */
   get usageSoFar(): Usage {
-    return { ...this.usage, output_tokens: Math.max(this.usage.output_tokens, Math.floor(this.#streamedChars / CHARS_PER_TOKEN)) };
+    return {
+      ...this.usage,
+      output_tokens: Math.max(this.usage.output_tokens, Math.floor(this.#streamedChars / CHARS_PER_TOKEN)),
+    };
   }
 }

@@ -41,7 +41,9 @@ export class ModelRoute {
   }
 
   handle(request: IncomingMessage, response: ServerResponse, isFree: boolean): Promise<void> {
-    const served = this.#limit(() => (response.destroyed || this.#closing.signal.aborted ? undefined : this.#serve(request, response, isFree)));
+    const served = this.#limit(() =>
+      response.destroyed || this.#closing.signal.aborted ? undefined : this.#serve(request, response, isFree),
+    );
     this.#underWay.add(served);
     return served.finally(() => this.#underWay.delete(served));
   }
@@ -81,13 +83,21 @@ export class ModelRoute {
 
   async #deniedTool(request: ModelRequest): Promise<string | undefined> {
     for (const tool of new Set(this.dialect.outsideTools(request))) {
-      const { decision, reason } = await this.#link.decide(`provider:${this.#link.briefing.lease.attempt_id}`, callTo(`provider:${tool.slice(0, 100)}`));
+      const { decision, reason } = await this.#link.decide(
+        `provider:${this.#link.briefing.lease.attempt_id}`,
+        callTo(`provider:${tool.slice(0, 100)}`),
+      );
       if (decision !== 'allow') return reason;
     }
     return undefined;
   }
 
-  async #passOn(request: IncomingMessage, response: ServerResponse, body: ModelRequest, record: (report: Omit<UsageReport, 'tags'>) => Promise<void>): Promise<void> {
+  async #passOn(
+    request: IncomingMessage,
+    response: ServerResponse,
+    body: ModelRequest,
+    record: (report: Omit<UsageReport, 'tags'>) => Promise<void>,
+  ): Promise<void> {
     const { config, redact } = this.#link.host;
     const { baseUrl, apiKey, keySource } = resolveProvider(config, this.#provider);
     const meter = new Meter(this.dialect);
@@ -100,7 +110,9 @@ export class ModelRoute {
         const text = redact(await readText(upstream));
         await record({ usage: NO_USAGE, state: 'complete' });
         await this.#react(modelFault(statusCode, text, headers['retry-after'], keySource));
-        return void response.writeHead(statusCode, { ...type, ...(headers['retry-after'] && { 'retry-after': headers['retry-after'] }) }).end(text);
+        return void response
+          .writeHead(statusCode, { ...type, ...(headers['retry-after'] && { 'retry-after': headers['retry-after'] }) })
+          .end(text);
       }
 
       response.writeHead(200, type);
@@ -121,9 +133,17 @@ export class ModelRoute {
       if (meter.error) await this.#react(modelFault(529, redact(meter.error), undefined, keySource));
     } catch (error) {
       reached = !['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(codeOf(error) ?? '');
-      if (!this.#closing.signal.aborted) await this.#react({ kind: 'outage', reason: `Cannot reach the model API (${codeOf(error) ?? redact(messageOf(error))}).` });
+      if (!this.#closing.signal.aborted)
+        await this.#react({
+          kind: 'outage',
+          reason: `Cannot reach the model API (${codeOf(error) ?? redact(messageOf(error))}).`,
+        });
       if (response.headersSent) response.destroy();
-      else sendJson(response, 502, { type: 'error', error: { type: 'api_error', message: 'The model API cannot be reached.' } });
+      else
+        sendJson(response, 502, {
+          type: 'error',
+          error: { type: 'api_error', message: 'The model API cannot be reached.' },
+        });
     }
 
     if (!meter.isFinal) return record({ usage: meter.usageSoFar, state: reached ? 'cut' : 'complete' });
@@ -136,10 +156,19 @@ export class ModelRoute {
   #send(baseUrl: string, key: string, request: IncomingMessage, body: string): Promise<IncomingMessage> {
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://gateway');
     const passed = Object.entries(request.headers).filter(([name]) => this.dialect.passedHeaders.test(name));
-    const headers = { ...Object.fromEntries(passed), ...this.dialect.keyHeaders(key), 'content-type': 'application/json', 'accept-encoding': 'identity' };
+    const headers = {
+      ...Object.fromEntries(passed),
+      ...this.dialect.keyHeaders(key),
+      'content-type': 'application/json',
+      'accept-encoding': 'identity',
+    };
     const url = `${baseUrl}${pathname}${searchParams.has('beta') ? '?beta=true' : ''}`;
     return new Promise((resolve, reject) => {
-      const call = (url.startsWith('https:') ? https : http).request(url, { method: 'POST', headers, signal: this.#closing.signal }, resolve);
+      const call = (url.startsWith('https:') ? https : http).request(
+        url,
+        { method: 'POST', headers, signal: this.#closing.signal },
+        resolve,
+      );
       call.setTimeout(SILENCE_MS, () => call.destroy(new Error('no answer for ten minutes')));
       call.on('error', reject).end(body);
     });
@@ -147,7 +176,12 @@ export class ModelRoute {
 
   async #react(fault: ModelFault): Promise<void> {
     if (fault.kind === 'request') return;
-    if (fault.kind === 'outage' && ++this.#faultsInARow < MAX_FAULTS_IN_A_ROW && (fault.retry_after_ms ?? 0) <= MAX_WAIT_IN_CONTAINER_MS) return;
+    if (
+      fault.kind === 'outage' &&
+      ++this.#faultsInARow < MAX_FAULTS_IN_A_ROW &&
+      (fault.retry_after_ms ?? 0) <= MAX_WAIT_IN_CONTAINER_MS
+    )
+      return;
     if (fault.kind !== 'failed') {
       const trouble = { name: `model:${this.#provider}`, reason: fault.reason, holds: fault.kind === 'held' };
       await this.#link.host.ledger.reportTrouble(trouble).catch(() => {});

@@ -8,7 +8,10 @@ import type { Link } from './link.ts';
 import type { Tool } from './tool.ts';
 
 const START_TIMEOUT_MS = 20_000;
-const Result = z.object({ content: z.array(z.object({ text: z.string().optional() })).default([]), isError: z.boolean().optional() });
+const Result = z.object({
+  content: z.array(z.object({ text: z.string().optional() })).default([]),
+  isError: z.boolean().optional(),
+});
 
 /** The server that `forgejo_mcp_command` names. It runs beside the worker, with the type's token, for one attempt. */
 export class OutsideMcp {
@@ -36,7 +39,9 @@ export class OutsideMcp {
     } catch (error) {
       const text = host.redact(`forgejo_mcp_command did not start, so its tools are missing: ${messageOf(error)}`);
       host.log.warn({ workflow_id: briefing.session.key }, text);
-      await host.ledger.appendTranscript(briefing.lease, [{ key: `${briefing.lease.attempt_id}:mcp`, kind: 'system', text }]);
+      await host.ledger.appendTranscript(briefing.lease, [
+        { key: `${briefing.lease.attempt_id}:mcp`, kind: 'system', text },
+      ]);
       return [];
     }
   }
@@ -52,9 +57,18 @@ export class OutsideMcp {
     ]);
     const url = this.#link.host.config.forgejo_url;
     const token = readSecret(this.#link.briefing.agent.token_file);
-    const env = { FORGEJO_URL: url, FORGEJO_ACCESS_TOKEN: token, FORGEJO_TOKEN: token, GITEA_HOST: url, GITEA_ACCESS_TOKEN: token };
+    const env = {
+      FORGEJO_URL: url,
+      FORGEJO_ACCESS_TOKEN: token,
+      FORGEJO_TOKEN: token,
+      GITEA_HOST: url,
+      GITEA_ACCESS_TOKEN: token,
+    };
     this.#client = new Client({ name: 'forgehand', version: '1' });
-    await this.#client.connect(new StdioClientTransport({ command, args, env, cwd: dirname(this.#link.host.config.file), stderr: 'ignore' }), { timeout: START_TIMEOUT_MS });
+    await this.#client.connect(
+      new StdioClientTransport({ command, args, env, cwd: dirname(this.#link.host.config.file), stderr: 'ignore' }),
+      { timeout: START_TIMEOUT_MS },
+    );
     return this.#client;
   }
 }

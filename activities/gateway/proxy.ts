@@ -19,7 +19,12 @@ async function findWay(link: Link, url: URL | null, defaultPort: number): Promis
     const call = networkCall(name, port);
     const { decision, reason } = await link.decide(randomUUID(), call);
     if (decision === 'ask') link.hostWasRefused = true;
-    return decision === 'allow' ? undefined : { status: 403, reason: `${call.tool} is not allowed${decision === 'ask' ? ' yet; a person will be asked' : ''}. ${reason}` };
+    return decision === 'allow'
+      ? undefined
+      : {
+          status: 403,
+          reason: `${call.tool} is not allowed${decision === 'ask' ? ' yet; a person will be asked' : ''}. ${reason}`,
+        };
   };
 
   const refused = await refusal(host);
@@ -34,7 +39,8 @@ const parse = (url: string) => (URL.canParse(url) ? new URL(url) : null);
 
 export async function handleTunnel(link: Link, request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
   client.on('error', () => client.destroy());
-  const fail = (status: number, reason: string) => void client.end(`HTTP/1.1 ${status} Refused by Forgehand\r\nConnection: close\r\n\r\n${reason}\n`);
+  const fail = (status: number, reason: string) =>
+    void client.end(`HTTP/1.1 ${status} Refused by Forgehand\r\nConnection: close\r\n\r\n${reason}\n`);
   const way = await findWay(link, parse(`http://${request.url}`), 80);
   if ('status' in way) return fail(way.status, way.reason);
   if (client.destroyed) return;
@@ -51,14 +57,22 @@ export async function handleTunnel(link: Link, request: IncomingMessage, client:
 }
 
 export async function handleProxied(link: Link, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const fail = (status: number, reason: string) => void response.writeHead(status, { 'content-type': 'text/plain' }).end(`${reason}\n`);
+  const fail = (status: number, reason: string) =>
+    void response.writeHead(status, { 'content-type': 'text/plain' }).end(`${reason}\n`);
   const url = parse(request.url ?? '');
   if (url?.protocol !== 'http:') return fail(400, 'Use CONNECT for anything but plain HTTP.');
   const way = await findWay(link, url, 80);
   if ('status' in way) return fail(way.status, way.reason);
 
-  const passed = (headers: IncomingMessage['headers']) => Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
-  const options = { host: way.address, port: way.port, method: request.method, path: url.pathname + url.search, headers: { ...passed(request.headers), host: url.host } };
+  const passed = (headers: IncomingMessage['headers']) =>
+    Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
+  const options = {
+    host: way.address,
+    port: way.port,
+    method: request.method,
+    path: url.pathname + url.search,
+    headers: { ...passed(request.headers), host: url.host },
+  };
   const call = httpRequest(options, (answer) => {
     response.writeHead(answer.statusCode ?? 502, passed(answer.headers));
     pipeline(answer, response, () => link.touch());

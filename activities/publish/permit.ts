@@ -14,10 +14,19 @@ export interface Refusal {
 }
 
 /** Puts forge actions to policy, in order. Undefined when all are allowed. */
-export async function firstRefusal({ host, briefing }: Publisher, calls: Call[], mayAsk = true): Promise<Refusal | undefined> {
+export async function firstRefusal(
+  { host, briefing }: Publisher,
+  calls: Call[],
+  mayAsk = true,
+): Promise<Refusal | undefined> {
   for (const call of calls) {
     // Keyed by the attempt, so that a retry finds the approval that it has already used.
-    const { decision, reason } = await host.ledger.decide(briefing.lease, `publish:${briefing.lease.attempt_id}`, call, mayAsk);
+    const { decision, reason } = await host.ledger.decide(
+      briefing.lease,
+      `publish:${briefing.lease.attempt_id}`,
+      call,
+      mayAsk,
+    );
     if (decision !== 'allow') return { pending: decision === 'ask', reason: `${call.tool} was not allowed. ${reason}` };
   }
   return undefined;
@@ -26,5 +35,8 @@ export async function firstRefusal({ host, briefing }: Publisher, calls: Call[],
 /** A request waits for a person; a denial goes back to the agent with its reason. */
 export function outcomeOf({ pending, reason }: Refusal): Outcome {
   if (pending) return { kind: 'approval', for: 'publishing' };
-  return { kind: 'continue', note: `Nothing was published: ${reason} Change your work so that it does not need this, or report task.blocked.` };
+  return {
+    kind: 'continue',
+    note: `Nothing was published: ${reason} Change your work so that it does not need this, or report task.blocked.`,
+  };
 }

@@ -17,9 +17,14 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   const { host, briefing } = publisher;
   const { session, lease, agent } = briefing;
   if (!session.is_pull || session.number === null) {
-    return { kind: 'continue', note: 'This is not a pull request, so there is nothing to review. Give your view with task.completed.' };
+    return {
+      kind: 'continue',
+      note: 'This is not a pull request, so there is nothing to review. Give your view with task.completed.',
+    };
   }
-  const refusal = await firstRefusal(publisher, [callTo('forge:review', { pull_request: session.number, verdict: message.type })]);
+  const refusal = await firstRefusal(publisher, [
+    callTo('forge:review', { pull_request: session.number, verdict: message.type }),
+  ]);
   if (refusal) return outcomeOf(refusal);
 
   const workspace = new Workspace(host, briefing);
@@ -27,27 +32,56 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   const { full_name: repo } = await workspace.currentRepo();
   const { number } = session;
   const key = `review:${lease.attempt_id}`;
-  const [pull, reviews, notes] = await Promise.all([getPull(forge, repo, number), listReviews(forge, repo, number), workspace.notes()]);
+  const [pull, reviews, notes] = await Promise.all([
+    getPull(forge, repo, number),
+    listReviews(forge, repo, number),
+    workspace.notes(),
+  ]);
   if (pull.state === 'closed') return { kind: 'completed' };
 
   const isBot = (user?: { login: string } | null) => sameName(user?.login ?? '', agent.forgejo_user);
   // A try that failed half-way leaves its inline comments in a pending review, which the next would repeat.
   const dropPending = async (known: typeof reviews) => {
-    for (const { id } of known.filter(({ state, user }) => state === 'PENDING' && isBot(user))) await deleteReview(forge, repo, number, id);
+    for (const { id } of known.filter(({ state, user }) => state === 'PENDING' && isBot(user)))
+      await deleteReview(forge, repo, number, id);
   };
 
   async function post() {
     const paths = (message.comments ?? []).map(({ path }) => path.replace(/^(\/workspace\/|\.\/)/, ''));
     // The commit that was read, which a later push may have replaced.
     const commit_id = (agent.capability === 'read' && notes?.start) || pull.head.sha;
-    const lengths = new Map((await workspace.mirror.readFiles(commit_id, paths.filter((path) => /^[^/.]|^\.\w/.test(path)), 5_000_000).catch(() => [])).map(({ path, text }) => [path, text.split('\n').length]));
-    const all = (message.comments ?? []).map(({ line, text }, at) => ({ path: paths[at] ?? '', new_position: line, body: inert(text) }));
-    const inline = all.filter(({ path, new_position }) => new_position >= 1 && new_position <= (lengths.get(path) ?? 0)).slice(0, MAX_INLINE_COMMENTS);
+    const lengths = new Map(
+      (
+        await workspace.mirror
+          .readFiles(
+            commit_id,
+            paths.filter((path) => /^[^/.]|^\.\w/.test(path)),
+            5_000_000,
+          )
+          .catch(() => [])
+      ).map(({ path, text }) => [path, text.split('\n').length]),
+    );
+    const all = (message.comments ?? []).map(({ line, text }, at) => ({
+      path: paths[at] ?? '',
+      new_position: line,
+      body: inert(text),
+    }));
+    const inline = all
+      .filter(({ path, new_position }) => new_position >= 1 && new_position <= (lengths.get(path) ?? 0))
+      .slice(0, MAX_INLINE_COMMENTS);
 
     const draft = (comments: typeof all): ReviewDraft => ({
       event: isBot(pull.user) ? 'COMMENT' : message.type === 'review.approved' ? 'APPROVED' : 'REQUEST_CHANGES',
       // A comment on a line that the forge cannot show still reaches the author.
-      body: withMarker(key, paragraphs(report(message), ...all.filter((one) => !comments.includes(one)).map((one) => `${inert(one.path)}:${one.new_position}: ${one.body}`))),
+      body: withMarker(
+        key,
+        paragraphs(
+          report(message),
+          ...all
+            .filter((one) => !comments.includes(one))
+            .map((one) => `${inert(one.path)}:${one.new_position}: ${one.body}`),
+        ),
+      ),
       commit_id,
       comments,
     });
@@ -59,6 +93,10 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   }
 
   const review = reviews.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one)) ?? (await post());
-  await host.ledger.recordArtifact(lease, { kind: 'review', ref: String(review.id), url: review.html_url || pull.html_url });
+  await host.ledger.recordArtifact(lease, {
+    kind: 'review',
+    ref: String(review.id),
+    url: review.html_url || pull.html_url,
+  });
   return { kind: 'completed', told: true };
 }

@@ -5,7 +5,15 @@ import { inert, withMarker } from '../../core/markdown.ts';
 import type { Outcome } from '../../core/run.ts';
 import { oneLine, paragraphs } from '../../core/text.ts';
 import { typeSettings } from '../../forge/bots.ts';
-import { addDependency, createIssue, getIssue, isOwn, listDependencies, listOwnIssues, setAssignees } from '../../forge/issues.ts';
+import {
+  addDependency,
+  createIssue,
+  getIssue,
+  isOwn,
+  listDependencies,
+  listOwnIssues,
+  setAssignees,
+} from '../../forge/issues.ts';
 import type { Issue } from '../../forge/models.ts';
 import { Workspace } from '../sandbox/workspace.ts';
 import { firstRefusal, outcomeOf, type Publisher } from './permit.ts';
@@ -14,9 +22,12 @@ type Subtask = NonNullable<AgentMessage['subtasks']>[number];
 
 function objection({ host, briefing }: Publisher, subtasks: Subtask[]): string | undefined {
   const { max_subtasks, types } = host.config;
-  if (!types[briefing.agent.type]?.delegates_to || briefing.session.is_pull || briefing.session.number === null) return 'You cannot split this. Do it yourself.';
-  if (briefing.item.is_child) return 'This issue is already part of a split, and splits go one level deep. Do it yourself.';
-  if (subtasks.length === 0 || subtasks.length > max_subtasks) return `A split needs between 1 and ${max_subtasks} subtasks.`;
+  if (!types[briefing.agent.type]?.delegates_to || briefing.session.is_pull || briefing.session.number === null)
+    return 'You cannot split this. Do it yourself.';
+  if (briefing.item.is_child)
+    return 'This issue is already part of a split, and splits go one level deep. Do it yourself.';
+  if (subtasks.length === 0 || subtasks.length > max_subtasks)
+    return `A split needs between 1 and ${max_subtasks} subtasks.`;
   if (subtasks.some(({ title }) => !title.trim())) return 'Every subtask needs a title.';
   const isForward = subtasks.some(({ after = [] }, at) => after.some((earlier) => earlier < 1 || earlier > at));
   return isForward ? '"after" may only name earlier subtasks, counted from 1.' : undefined;
@@ -39,20 +50,32 @@ export async function publishSplit(publisher: Publisher, { subtasks = [] }: Agen
   const children: Issue[] = [];
   for (const [at, { title, body }] of subtasks.entries()) {
     const key = `child:${lease.attempt_id}:${at}`;
-    const text = { title: oneLine(inert(title), 250), body: withMarker(key, paragraphs(inert(body), `Part of #${session.number}.`)) };
+    const text = {
+      title: oneLine(inert(title), 250),
+      body: withMarker(key, paragraphs(inert(body), `Part of #${session.number}.`)),
+    };
     const child = existing.find((issue) => isOwn(forge, key, issue)) ?? (await createIssue(forge, repo, text));
-    await host.ledger.recordArtifact(lease, { kind: 'issue', ref: issueRef(session.repo_id, child.number), url: child.html_url });
+    await host.ledger.recordArtifact(lease, {
+      kind: 'issue',
+      ref: issueRef(session.repo_id, child.number),
+      url: child.html_url,
+    });
     children.push(child);
   }
 
   // The order is set before anything is assigned, so that no child starts out of turn.
   for (const [at, { number }] of children.entries()) {
     const wanted = new Set(subtasks[at]?.after?.flatMap((earlier) => children[earlier - 1]?.number ?? []));
-    for (const dependency of wanted.size > 0 ? await listDependencies(forge, repo, number) : []) wanted.delete(dependency.number);
+    for (const dependency of wanted.size > 0 ? await listDependencies(forge, repo, number) : [])
+      wanted.delete(dependency.number);
     for (const earlier of wanted) await addDependency(forge, repo, number, earlier);
   }
   for (const { number } of children) {
-    if ((await getIssue(forge, repo, number)).assignees.length === 0) await setAssignees(forge, repo, number, [forgejo_user]);
+    if ((await getIssue(forge, repo, number)).assignees.length === 0)
+      await setAssignees(forge, repo, number, [forgejo_user]);
   }
-  return { kind: 'completed', note: `I have split this into ${children.map(({ number }) => `#${number}`).join(', ')}, and will say when all are done.` };
+  return {
+    kind: 'completed',
+    note: `I have split this into ${children.map(({ number }) => `#${number}`).join(', ')}, and will say when all are done.`,
+  };
 }

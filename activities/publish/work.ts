@@ -14,9 +14,15 @@ function reportOf({ briefing }: Publisher) {
   return result?.kind === 'message' ? { message: result.message, check: result.check } : {};
 }
 
-type Published = Exclude<Push, { kind: 'pushed' }> | { kind: 'proposed'; number: number; isFresh: boolean; is_new: boolean } | { kind: 'no_workspace' };
+type Published =
+  | Exclude<Push, { kind: 'pushed' }>
+  | { kind: 'proposed'; number: number; isFresh: boolean; is_new: boolean }
+  | { kind: 'no_workspace' };
 
-async function pushAndPropose(publisher: Publisher, { isDraft, cap }: { isDraft: boolean; cap?: Cap }): Promise<Published> {
+async function pushAndPropose(
+  publisher: Publisher,
+  { isDraft, cap }: { isDraft: boolean; cap?: Cap },
+): Promise<Published> {
   const { host, briefing } = publisher;
   const { attempt, agent, session } = briefing;
   if (agent.capability === 'read') return { kind: 'unchanged' };
@@ -26,7 +32,8 @@ async function pushAndPropose(publisher: Publisher, { isDraft, cap }: { isDraft:
   const push = await pushWork(publisher, bench, { isFinal: !isDraft, mayAsk: !cap });
   if (push.kind !== 'pushed') return push;
   // A pull request that a person closed is not opened again just because the agent answered a question.
-  if (!push.is_new && (session.pull_state === 'closed' || session.pull_state === 'merged')) return { kind: 'unchanged' };
+  if (!push.is_new && (session.pull_state === 'closed' || session.pull_state === 'merged'))
+    return { kind: 'unchanged' };
 
   const refusal = await firstRefusal(publisher, [callTo('forge:pull_request', { branch: bench.footing.branch })], !cap);
   if (refusal) return { kind: 'refused', refusal };
@@ -43,12 +50,20 @@ export async function publishWork(publisher: Publisher, isDraft: boolean): Promi
     case 'unfit':
       return { kind: 'continue', note: `Nothing was pushed. ${published.problem}` };
     case 'no_workspace':
-      return { kind: 'continue', note: 'Your workspace was lost before your work was pushed, and has been rebuilt from the branch. Do what is missing again.' };
+      return {
+        kind: 'continue',
+        note: 'Your workspace was lost before your work was pushed, and has been rebuilt from the branch. Do what is missing again.',
+      };
     case 'unchanged':
       return isDraft ? { kind: 'continue', note: 'There were no changes to push. Go on.' } : { kind: 'completed' };
     case 'proposed':
-      if (isDraft) return { kind: 'continue', note: `Your work so far is in the draft pull request #${published.number}. Go on.` };
-      return { kind: 'completed', told: published.isFresh, note: published.is_new ? `The changes are in #${published.number}.` : undefined };
+      if (isDraft)
+        return { kind: 'continue', note: `Your work so far is in the draft pull request #${published.number}. Go on.` };
+      return {
+        kind: 'completed',
+        told: published.isFresh,
+        note: published.is_new ? `The changes are in #${published.number}.` : undefined,
+      };
   }
 }
 

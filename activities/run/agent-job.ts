@@ -53,7 +53,10 @@ export class AgentJob {
         await this.#readOutput(CHUNKS_PER_TICK);
         if (gateway.isWaitingForModel) run.touch();
         if (Date.now() - run.touchedAt < limits.silence_seconds * 1000) return;
-        run.interrupt({ kind: 'crashed', reason: `The agent CLI was silent for ${formatDuration(limits.silence_seconds)} (sandbox.silence_seconds).` });
+        run.interrupt({
+          kind: 'crashed',
+          reason: `The agent CLI was silent for ${formatDuration(limits.silence_seconds)} (sandbox.silence_seconds).`,
+        });
       },
     });
     run.agentIsRunning = false;
@@ -62,7 +65,11 @@ export class AgentJob {
 
     const result = end.kind === 'exited' ? await this.#judge(end.exit) : undefined;
     // Work that was reported in time stands, though its last response spent the budget.
-    if (result?.kind === 'message' && (!run.interruption || ['capped', 'held', 'stopped'].includes(run.interruption.kind))) return result;
+    if (
+      result?.kind === 'message' &&
+      (!run.interruption || ['capped', 'held', 'stopped'].includes(run.interruption.kind))
+    )
+      return result;
     return run.interruption ?? result ?? (end.kind === 'lost' ? end : { kind: 'stopped' });
   }
 
@@ -77,7 +84,12 @@ export class AgentJob {
 
     const surroundings = await surroundingsOf(host.config, briefing, bench);
     const prompt = host.redact(userPrompt(briefing, surroundings, unread, conversationId !== undefined));
-    const { files, program } = this.#runner.launch({ briefing, system: host.redact(systemPrompt(briefing, surroundings)), prompt, conversationId });
+    const { files, program } = this.#runner.launch({
+      briefing,
+      system: host.redact(systemPrompt(briefing, surroundings)),
+      prompt,
+      conversationId,
+    });
     await Promise.all(files.map(({ path, content, executable }) => bench.sandbox.give(path, content, executable)));
     this.#markSent(unread);
     await this.#run.transcribe([{ key: 'prompt', kind: 'system', text: prompt }]);
@@ -108,12 +120,16 @@ export class AgentJob {
     const maxBytes = run.host.config.sandbox.output_mb * 1024 * 1024;
     for (let chunks = 0; chunks < maxChunks; chunks++) {
       // The supervisor holds this limit too, but the agent can write to the file itself.
-      if (this.#output.offset > maxBytes) return run.interrupt({ kind: 'crashed', reason: describeLimit('output', run.host.config.sandbox) });
+      if (this.#output.offset > maxBytes)
+        return run.interrupt({ kind: 'crashed', reason: describeLimit('output', run.host.config.sandbox) });
       const lines = await this.#output.next();
       if (!lines) return;
       run.touch();
-      const transcript = lines.flatMap(({ text, end }) => this.#read(text).map((line, at) => ({ ...line, key: `${end}:${at}` })));
-      if (this.#lines < MAX_TRANSCRIPT_LINES) await run.transcribe(transcript.slice(0, MAX_TRANSCRIPT_LINES - this.#lines));
+      const transcript = lines.flatMap(({ text, end }) =>
+        this.#read(text).map((line, at) => ({ ...line, key: `${end}:${at}` })),
+      );
+      if (this.#lines < MAX_TRANSCRIPT_LINES)
+        await run.transcribe(transcript.slice(0, MAX_TRANSCRIPT_LINES - this.#lines));
       this.#lines += transcript.length;
       await this.#keepConversation();
     }
@@ -134,23 +150,29 @@ export class AgentJob {
   async #keepConversation(): Promise<void> {
     const { workspace } = this.#run.bench;
     const id = this.#conversationId;
-    if (id && (await workspace.notes())?.conversation?.id !== id) await workspace.note({ conversation: { runner: this.#run.briefing.agent.runner, id } });
+    if (id && (await workspace.notes())?.conversation?.id !== id)
+      await workspace.note({ conversation: { runner: this.#run.briefing.agent.runner, id } });
   }
 
   async #judge(exit: JobExit): Promise<RunResult> {
     const { host, bench } = this.#run;
     const crashed = (reason: string): RunResult => ({ kind: 'crashed', reason });
     const ending = this.#ending;
-    if (exit.fault && !existsSync(bench.sandbox.out('agent', OUT_FILES.output))) return { kind: 'failed', reason: oneLine(exit.fault, 1000) };
+    if (exit.fault && !existsSync(bench.sandbox.out('agent', OUT_FILES.output)))
+      return { kind: 'failed', reason: oneLine(exit.fault, 1000) };
     if (exit.ended === 'deadline') return { kind: 'stopped' };
 
     if (ending && !ending.error) {
       if (exit.fault) return crashed(oneLine(exit.fault, 1000));
-      if (ending.output === undefined) return { kind: 'no_message', reason: 'Your turn ended without an agent message.' };
+      if (ending.output === undefined)
+        return { kind: 'no_message', reason: 'Your turn ended without an agent message.' };
       const { data, error } = parseAgentMessage(ending.output);
-      return data ? { kind: 'message', message: data } : { kind: 'no_message', reason: `Your agent message was not valid: ${oneLine(z.prettifyError(error), 500)}` };
+      return data
+        ? { kind: 'message', message: data }
+        : { kind: 'no_message', reason: `Your agent message was not valid: ${oneLine(z.prettifyError(error), 500)}` };
     }
-    if (exit.ended === 'output' || exit.ended === 'processes') return crashed(describeLimit(exit.ended, host.config.sandbox));
+    if (exit.ended === 'output' || exit.ended === 'processes')
+      return crashed(describeLimit(exit.ended, host.config.sandbox));
     if (exit.out_of_memory && !ending) return crashed(describeLimit('memory', host.config.sandbox));
 
     // A CLI that ends before it begins a conversation could not resume the last one.
@@ -159,6 +181,8 @@ export class AgentJob {
       return { kind: 'lost', reason: 'The conversation could not be resumed.' };
     }
     if (ending?.error) return crashed(`The agent CLI reported an error: ${oneLine(ending.error, 500)}`);
-    return crashed(`The agent CLI ended with ${exit.code === null ? 'a signal' : `code ${exit.code}`} and no result. ${oneLine(tail(exit.tail, 500), 500)}`.trim());
+    return crashed(
+      `The agent CLI ended with ${exit.code === null ? 'a signal' : `code ${exit.code}`} and no result. ${oneLine(tail(exit.tail, 500), 500)}`.trim(),
+    );
   }
 }

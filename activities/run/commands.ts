@@ -8,15 +8,23 @@ import type { Run } from './run.ts';
 
 // The operator's own commands, each in a container of its own that the agent has no hand in.
 
-async function runCommand(run: Run, name: 'setup' | 'check', command: string, steps: Pick<Job, 'sync' | 'afterwards'>): Promise<Check | RunResult> {
+async function runCommand(
+  run: Run,
+  name: 'setup' | 'check',
+  command: string,
+  steps: Pick<Job, 'sync' | 'afterwards'>,
+): Promise<Check | RunResult> {
   const { host, briefing } = run;
-  const end = await run.job(name, { plan: async () => ({ ...steps, program: { argv: ['bash', '-c', `exec 2>&1\n${command}`] } }) });
+  const end = await run.job(name, {
+    plan: async () => ({ ...steps, program: { argv: ['bash', '-c', `exec 2>&1\n${command}`] } }),
+  });
   if (end.kind !== 'exited') return run.interruption ?? (end.kind === 'lost' ? end : { kind: 'stopped' });
   const { code, ended, out_of_memory, fault } = end.exit;
   if (ended === 'deadline') return { kind: 'stopped' };
   if (fault) return { kind: 'failed', reason: fault };
 
-  const limit = ended === 'output' || ended === 'processes' ? ended : out_of_memory && code !== 0 ? 'memory' : undefined;
+  const limit =
+    ended === 'output' || ended === 'processes' ? ended : out_of_memory && code !== 0 ? 'memory' : undefined;
   const output = paragraphs(end.exit.tail.trim(), limit && describeLimit(limit, host.config.sandbox));
   await run.transcribe([{ key: name, kind: 'system', text: `$ ${command}\n${tail(output, 3000)}\n(exit ${code})` }]);
   // It may have failed only for want of a host.
@@ -29,11 +37,19 @@ export async function setUp(run: Run): Promise<RunResult | undefined> {
   const { host, briefing, bench } = run;
   const { setup_command, image = briefing.agent.container_image, env } = repoSettings(host.config, bench.footing.repo);
   const recipe = JSON.stringify([setup_command, image, env]);
-  if (!setup_command || briefing.agent.capability === 'read' || (await bench.workspace.notes())?.setup === recipe) return undefined;
+  if (!setup_command || briefing.agent.capability === 'read' || (await bench.workspace.notes())?.setup === recipe)
+    return undefined;
 
-  const result = await runCommand(run, 'setup', setup_command, { sync: bench.sync, afterwards: { do: 'ignore_new_files' } });
+  const result = await runCommand(run, 'setup', setup_command, {
+    sync: bench.sync,
+    afterwards: { do: 'ignore_new_files' },
+  });
   if ('kind' in result) return result;
-  if (!result.passed) return { kind: 'failed', reason: paragraphs('The setup_command failed, before any token was spent.', fenced(tail(result.output, 1500))) };
+  if (!result.passed)
+    return {
+      kind: 'failed',
+      reason: paragraphs('The setup_command failed, before any token was spent.', fenced(tail(result.output, 1500))),
+    };
   await bench.workspace.note({ setup: recipe });
   return undefined;
 }

@@ -1,4 +1,4 @@
-import { type Finding, FINDINGS_FOLDER } from '../../core/finding.ts';
+import { FINDINGS_FOLDER, type Finding } from '../../core/finding.ts';
 import { parseFindings } from '../../findings/index.ts';
 import type { Mirror } from '../../forge/mirror.ts';
 
@@ -12,11 +12,21 @@ export interface RepoFiles {
 }
 
 /** From the mirror, at a commit that writers stand behind: never from a workspace or a pull request. */
-export async function readRepoFiles(mirror: Mirror, commit: string, wantsFindings: boolean | undefined): Promise<RepoFiles> {
+export async function readRepoFiles(
+  mirror: Mirror,
+  commit: string,
+  wantsFindings: boolean | undefined,
+): Promise<RepoFiles> {
   const files = await mirror.readFiles(commit, [...INSTRUCTION_FILES, `${FINDINGS_FOLDER}/`], MAX_FILE_BYTES);
   const [claude, agents] = INSTRUCTION_FILES.map((name) => files.find(({ path }) => path === name));
   // A CLAUDE.md often only imports the other file.
-  const instructions = claude && { ...claude, text: claude.text.replace(/^\uFEFF?@(\.\/)?AGENTS\.md\s*$/m, (line) => agents?.text ?? line) };
+  const instructions = claude && {
+    ...claude,
+    text: claude.text.replace(/^\uFEFF?@(\.\/)?AGENTS\.md\s*$/m, (line) => agents?.text ?? line),
+  };
   const kept = files.filter(({ path }) => path.startsWith(FINDINGS_FOLDER));
-  return { instructions: instructions ?? agents, findings: (wantsFindings ?? kept.length > 0) ? parseFindings(kept).findings : undefined };
+  return {
+    instructions: instructions ?? agents,
+    findings: (wantsFindings ?? kept.length > 0) ? parseFindings(kept).findings : undefined,
+  };
 }

@@ -72,7 +72,12 @@ export class Run implements Link {
 
   async decide(key: string, call: Call): Promise<Decision> {
     try {
-      const decision = await this.host.ledger.decide(this.briefing.lease, key, redactData(call, this.host.redact), true);
+      const decision = await this.host.ledger.decide(
+        this.briefing.lease,
+        key,
+        redactData(call, this.host.redact),
+        true,
+      );
       if (decision.decision === 'ask') this.#bell.ring();
       return decision;
     } catch (error) {
@@ -82,11 +87,20 @@ export class Run implements Link {
 
   async catchUp(): Promise<string | undefined> {
     await this.#pulse().catch(() => {});
-    return this.unread.filter(({ kind }) => kind === 'note').map(showMessage).join('\n\n') || undefined;
+    return (
+      this.unread
+        .filter(({ kind }) => kind === 'note')
+        .map(showMessage)
+        .join('\n\n') || undefined
+    );
   }
 
   async transcribe(lines: TranscriptLine[]): Promise<void> {
-    const prepared = lines.map(({ key, kind, text }) => ({ key: `${this.briefing.lease.attempt_id}:${key}`, kind, text: clip(this.host.redact(text), MAX_LINE_CHARS) }));
+    const prepared = lines.map(({ key, kind, text }) => ({
+      key: `${this.briefing.lease.attempt_id}:${key}`,
+      kind,
+      text: clip(this.host.redact(text), MAX_LINE_CHARS),
+    }));
     if (prepared.length > 0) await this.host.ledger.appendTranscript(this.briefing.lease, prepared);
   }
 
@@ -102,7 +116,11 @@ export class Run implements Link {
 
     return sandbox.run(name, {
       bell: this.#bell,
-      plan: async () => ({ ...(await hooks.plan()), deadline: deadline(), max_output_bytes: config.sandbox.output_mb * 1024 * 1024 }),
+      plan: async () => ({
+        ...(await hooks.plan()),
+        deadline: deadline(),
+        max_output_bytes: config.sandbox.output_mb * 1024 * 1024,
+      }),
       onPull: (image) => this.transcribe([{ key: 'pull', kind: 'system', text: `Pulling the image ${image}.` }]),
       onStart: () => ledger.startClock(lease),
       onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
@@ -132,7 +150,8 @@ export class Run implements Link {
     const isSpent = interruption?.kind === 'capped' && interruption.cap.cap !== 'wall_clock';
     this.#spentAt = isSpent ? (this.#spentAt ?? Date.now()) : undefined;
     // Checking finished work costs no tokens.
-    const mayGoOn = this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || !this.agentIsRunning);
+    const mayGoOn =
+      this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || !this.agentIsRunning);
     if (interruption && !mayGoOn) this.interrupt(interruption);
     else await this.onMessages();
   }

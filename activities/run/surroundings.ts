@@ -12,8 +12,16 @@ const FINDINGS_IN_PROMPT = 3;
 const DIFF_FILE = 'changes.diff';
 
 export function describeFinding({ id, title, status, symptoms, root_cause, mechanism, files }: Finding): string {
-  const facts = Object.entries({ Symptoms: symptoms, 'Root cause': root_cause, Mechanism: mechanism, Files: files.join(', ') });
-  return [`${id} (${status}): ${title}`, ...facts.flatMap(([name, text]) => (text ? `${name}: ${clip(String(text), 600)}` : []))].join('\n');
+  const facts = Object.entries({
+    Symptoms: symptoms,
+    'Root cause': root_cause,
+    Mechanism: mechanism,
+    Files: files.join(', '),
+  });
+  return [
+    `${id} (${status}): ${title}`,
+    ...facts.flatMap(([name, text]) => (text ? `${name}: ${clip(String(text), 600)}` : [])),
+  ].join('\n');
 }
 
 /** The repository's own setting wins, also when it is null. */
@@ -23,10 +31,16 @@ export function checkCommandOf(config: Config, type: string, repo: string): stri
 }
 
 /** Gathers what the prompt says beyond the request, and gives the container the files that it names. */
-export async function surroundingsOf(config: Config, { session, agent, item }: Briefing, bench: Bench): Promise<Surroundings> {
+export async function surroundingsOf(
+  config: Config,
+  { session, agent, item }: Briefing,
+  bench: Bench,
+): Promise<Surroundings> {
   const { repo, branch, base, remote, start } = bench.footing;
   const { instructions, findings } = await bench.repoFiles();
-  const nearest = findings ? searchFindings(findings, paragraphs(session.title, session.body, item.request), FINDINGS_IN_PROMPT) : [];
+  const nearest = findings
+    ? searchFindings(findings, paragraphs(session.title, session.body, item.request), FINDINGS_IN_PROMPT)
+    : [];
   const background = findings && [
     'This repository keeps findings: what was learnt from its bugs. Search them before you debug, and file what you learn.',
     ...(nearest.length > 0 ? ['These may bear on your task:', ...nearest.map(describeFinding)] : []),
@@ -35,13 +49,29 @@ export async function surroundingsOf(config: Config, { session, agent, item }: B
   const news = [];
   if (session.is_pull) {
     // An agent that only reads has no shell to make the diff with.
-    await bench.sandbox.give(DIFF_FILE, await bench.workspace.mirror.git(['diff', `${bench.footing.trusted}...${start}`]).catch(() => 'The diff could not be made.'));
+    await bench.sandbox.give(
+      DIFF_FILE,
+      await bench.workspace.mirror
+        .git(['diff', `${bench.footing.trusted}...${start}`])
+        .catch(() => 'The diff could not be made.'),
+    );
     news.push(`The pull request's present changes are in ${INSIDE.given}/${DIFF_FILE}.`);
   }
   if (bench.sync && ((remote && remote !== session.pushed_head) || bench.sync.merge_base)) {
-    news.push(`New commits from the forge have been merged into your branch. Run \`git status\` first, and resolve any conflicts.`);
+    news.push(
+      `New commits from the forge have been merged into your branch. Run \`git status\` first, and resolve any conflicts.`,
+    );
   }
 
   const delegates_to = item.is_child || session.is_pull ? null : config.types[agent.type]?.delegates_to;
-  return { repo, branch, base: base.name, check_command: checkCommandOf(config, agent.type, repo), delegates_to, instructions, background: background ?? [], news };
+  return {
+    repo,
+    branch,
+    base: base.name,
+    check_command: checkCommandOf(config, agent.type, repo),
+    delegates_to,
+    instructions,
+    background: background ?? [],
+    news,
+  };
 }

@@ -10,7 +10,9 @@ const MANAGED_SETTINGS = {
   allowManagedHooksOnly: true,
   hooks: {
     // Hooks fail open unless told to block. The long timeout rides out a restart of the worker.
-    PreToolUse: [{ matcher: '*', hooks: [{ type: 'http', url: `${GATEWAY_URL}/hook`, timeout: 3600, onFailure: 'block' }] }],
+    PreToolUse: [
+      { matcher: '*', hooks: [{ type: 'http', url: `${GATEWAY_URL}/hook`, timeout: 3600, onFailure: 'block' }] },
+    ],
   },
 };
 
@@ -25,7 +27,9 @@ const ENV = {
   IS_SANDBOX: '1',
 };
 
-const Block = z.object({ type: z.string(), text: z.string(), name: z.string(), input: z.unknown(), content: z.unknown() }).partial();
+const Block = z
+  .object({ type: z.string(), text: z.string(), name: z.string(), input: z.unknown(), content: z.unknown() })
+  .partial();
 
 const Event = z
   .object({
@@ -47,7 +51,10 @@ function linesOf(blocks: z.infer<typeof Block>[], fromModel: boolean): Reading['
     if (type === 'text' && text && fromModel) return [{ kind: 'text', text }];
     if (type === 'tool_use') return [{ kind: 'tool', text: `${name} ${JSON.stringify(input)}` }];
     if (type !== 'tool_result') return [];
-    const parts = z.array(Block).safeParse(content).data?.map((part) => part.text ?? `[${part.type}]`);
+    const parts = z
+      .array(Block)
+      .safeParse(content)
+      .data?.map((part) => part.text ?? `[${part.type}]`);
     return [{ kind: 'result', text: parts?.join('\n') ?? String(content ?? '') }];
   });
 }
@@ -57,19 +64,40 @@ export const claude: CliRunner = {
 
   launch({ briefing: { agent, skills }, system, prompt, conversationId }) {
     const onDemand = skills.some(({ eager }) => !eager);
-    const tools = [...READING_TOOLS, ...(agent.capability === 'read' ? [] : WRITING_TOOLS), ...(onDemand ? ['Skill'] : [])];
+    const tools = [
+      ...READING_TOOLS,
+      ...(agent.capability === 'read' ? [] : WRITING_TOOLS),
+      ...(onDemand ? ['Skill'] : []),
+    ];
     const files = [
       { path: 'settings/managed-settings.json', content: JSON.stringify(MANAGED_SETTINGS) },
       { path: 'system.md', content: system },
-      { path: 'mcp.json', content: JSON.stringify({ mcpServers: { [MCP_SERVER_NAME]: { type: 'http', url: `${GATEWAY_URL}/mcp` } } }) },
+      {
+        path: 'mcp.json',
+        content: JSON.stringify({ mcpServers: { [MCP_SERVER_NAME]: { type: 'http', url: `${GATEWAY_URL}/mcp` } } }),
+      },
       // With the settings sources off, skills load only from a plugin.
-      ...(skills.length > 0 ? [{ path: 'team/.claude-plugin/plugin.json', content: JSON.stringify({ name: 'team' }) }] : []),
+      ...(skills.length > 0
+        ? [{ path: 'team/.claude-plugin/plugin.json', content: JSON.stringify({ name: 'team' }) }]
+        : []),
       ...skills.flatMap(({ name, files }) =>
-        files.map(({ path, base64, executable }) => ({ path: `team/skills/${name}/${path}`, content: Buffer.from(base64, 'base64'), executable })),
+        files.map(({ path, base64, executable }) => ({
+          path: `team/skills/${name}/${path}`,
+          content: Buffer.from(base64, 'base64'),
+          executable,
+        })),
       ),
     ];
     const argv = [
-      [`${INSIDE.kit}/bin/claude`, '-p', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
+      [
+        `${INSIDE.kit}/bin/claude`,
+        '-p',
+        '--verbose',
+        '--input-format',
+        'stream-json',
+        '--output-format',
+        'stream-json',
+      ],
       ['--permission-mode', 'bypassPermissions', '--model', agent.model, '--tools', tools.join(',')],
       // A repository's own settings could redirect the CLI, switch hooks off or start servers.
       ['--setting-sources', '', '--strict-mcp-config', '--mcp-config', `${INSIDE.given}/mcp.json`],
@@ -86,10 +114,13 @@ export const claude: CliRunner = {
 
   read(line) {
     const event = Event.safeParse(JSON.parse(line)).data ?? {};
-    if (event.type === 'system' && event.subtype === 'init') return { lines: [], conversationId: event.session_id, ending: null };
+    if (event.type === 'system' && event.subtype === 'init')
+      return { lines: [], conversationId: event.session_id, ending: null };
     if (event.type === 'result') {
       // The subtype says "success" for errors of the API too.
-      const error = event.is_error ? (event.result ?? event.errors?.join(' ') ?? event.subtype ?? 'an error') : undefined;
+      const error = event.is_error
+        ? (event.result ?? event.errors?.join(' ') ?? event.subtype ?? 'an error')
+        : undefined;
       return { lines: [], ending: { output: event.structured_output, error } };
     }
     const content = event.message?.content;

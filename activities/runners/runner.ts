@@ -28,7 +28,10 @@ export interface CliRunner {
   /** Where the CLI reads settings that neither the repository nor the home folder can override. */
   settingsFolder: string;
   /** The files to give the container (those under `settings/` appear in `settingsFolder`), and what to run. */
-  launch(launch: Launch): { files: { path: string; content: string | Buffer; executable?: boolean }[]; program: Program };
+  launch(launch: Launch): {
+    files: { path: string; content: string | Buffer; executable?: boolean }[];
+    program: Program;
+  };
   /** The input line that hands a running CLI a message. Absent where it takes none, and must be restarted. */
   steer?(text: string): string;
   read(line: string): Reading;

@@ -20,7 +20,9 @@ export interface EngineTraits {
 
 export function usualDockerHost(env = process.env): string {
   if (env.DOCKER_HOST?.trim()) return env.DOCKER_HOST.trim();
-  const own = env.XDG_RUNTIME_DIR ? [`${env.XDG_RUNTIME_DIR}/podman/podman.sock`, `${env.XDG_RUNTIME_DIR}/docker.sock`] : [];
+  const own = env.XDG_RUNTIME_DIR
+    ? [`${env.XDG_RUNTIME_DIR}/podman/podman.sock`, `${env.XDG_RUNTIME_DIR}/docker.sock`]
+    : [];
   return `unix://${[...own, '/var/run/docker.sock', '/run/podman/podman.sock'].find(existsSync) ?? '/var/run/docker.sock'}`;
 }
 
@@ -39,7 +41,8 @@ export class Engine {
     if (this.#traits) return this.#traits;
     const [info, version] = await Promise.all([this.#call('GET', '/info'), this.#call('GET', '/version')]);
     const { SecurityOptions, NCPU } = Info.parse(JSON.parse(info.body));
-    const podman = Version.parse(JSON.parse(version.body)).Components?.some(({ Name }) => /podman/i.test(Name)) ?? false;
+    const podman =
+      Version.parse(JSON.parse(version.body)).Components?.some(({ Name }) => /podman/i.test(Name)) ?? false;
     this.#traits = { podman, rootless: SecurityOptions?.includes('name=rootless') ?? false, cpus: NCPU };
     return this.#traits;
   }
@@ -73,26 +76,44 @@ export class Engine {
   /** Kills it first if it runs. */
   async remove(name: string): Promise<void> {
     const { status, body } = await this.#call('DELETE', `/containers/${name}?force=true&v=true`, [404, 409, 500]);
-    if (status === 500 && (await this.inspect(name))) throw new Error(`The container engine cannot remove ${name}: ${said(body)}`);
+    if (status === 500 && (await this.inspect(name)))
+      throw new Error(`The container engine cannot remove ${name}: ${said(body)}`);
   }
 
   async list(labels: Record<string, string>): Promise<z.infer<typeof Listing>> {
     const filters = JSON.stringify({ label: Object.entries(labels).map(([name, value]) => `${name}=${value}`) });
-    return Listing.parse(JSON.parse((await this.#call('GET', `/containers/json?all=true&filters=${encodeURIComponent(filters)}`)).body));
+    return Listing.parse(
+      JSON.parse((await this.#call('GET', `/containers/json?all=true&filters=${encodeURIComponent(filters)}`)).body),
+    );
   }
 
   async pull(image: string): Promise<void> {
     const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-    const { status, body } = await engineRequest(this.dockerHost, 'POST', `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`);
+    const { status, body } = await engineRequest(
+      this.dockerHost,
+      'POST',
+      `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`,
+    );
     // A pull that fails after it has begun still answers 200.
     const failure = status >= 400 ? body : body.split('\n').find((line) => line.includes('"error"'));
-    if (failure) throw new LastingError(`The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`);
+    if (failure)
+      throw new LastingError(
+        `The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`,
+      );
   }
 
-  async #call(method: string, path: string, expected: number[] = [], body?: object): Promise<{ status: number; body: string }> {
+  async #call(
+    method: string,
+    path: string,
+    expected: number[] = [],
+    body?: object,
+  ): Promise<{ status: number; body: string }> {
     const answer = await engineRequest(this.dockerHost, method, API + path, body, AbortSignal.timeout(CALL_TIMEOUT_MS));
     if (answer.status < 300 || expected.includes(answer.status)) return answer;
-    throw new OutageError('engine', `The container engine answered ${answer.status} to ${method} ${path.split('?')[0]}: ${said(answer.body)}`);
+    throw new OutageError(
+      'engine',
+      `The container engine answered ${answer.status} to ${method} ${path.split('?')[0]}: ${said(answer.body)}`,
+    );
   }
 }
 

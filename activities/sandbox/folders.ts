@@ -2,7 +2,12 @@ import { join } from 'node:path';
 
 /** Where a host keeps what runs need, inside its state folder. */
 export function hostFolders(stateDir: string) {
-  const [mirrors, sessions, caches, runs] = [join(stateDir, 'mirrors'), join(stateDir, 'sessions'), join(stateDir, 'caches'), join(stateDir, 'runs')];
+  const [mirrors, sessions, caches, runs] = [
+    join(stateDir, 'mirrors'),
+    join(stateDir, 'sessions'),
+    join(stateDir, 'caches'),
+    join(stateDir, 'runs'),
+  ];
   return {
     mirrors,
     sessions,

@@ -45,14 +45,15 @@ export interface Job {
   sync?: Sync;
   program?: Program;
   /** `export` commits what is left and packs the commits that the given ones do not reach. */
-  afterwards?: { do: 'export'; message: string; known: string[] } | { do: 'ignore_new_files' } | { do: 'discard_changes' };
+  afterwards?:
+    | { do: 'export'; message: string; known: string[] }
+    | { do: 'ignore_new_files' }
+    | { do: 'discard_changes' };
 }
 
 /** One line of the job's control file. */
 export type Order =
-  | { do: 'input'; line: string }
-  | { do: 'deadline'; at: number }
-  | { do: 'write'; path: string; text: string };
+  { do: 'input'; line: string } | { do: 'deadline'; at: number } | { do: 'write'; path: string; text: string };
 
 export const jobFile = (name: JobName): string => `${name}.json`;
 export const controlFile = (name: JobName): string => `${name}.control`;

@@ -29,7 +29,11 @@ export async function openSandbox(host: Host, briefing: Briefing, attemptId: str
   const { folders, engine } = host;
   const workspace = new Workspace(host, briefing);
   const writes = agent.capability !== 'read';
-  const labels = { [LABELS.installation]: await host.installationId(), [LABELS.host]: host.id, [LABELS.session]: session.id };
+  const labels = {
+    [LABELS.installation]: await host.installationId(),
+    [LABELS.host]: host.id,
+    [LABELS.session]: session.id,
+  };
 
   const footingFile = join(folders.run(attemptId), 'footing.json');
   let footing = (await workspace.exists()) ? await readJson(footingFile, Footing) : undefined;

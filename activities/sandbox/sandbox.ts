@@ -77,7 +77,10 @@ export class Sandbox {
     try {
       return { exit: JobExit.parse(JSON.parse(file.text)), at: file.changedAt };
     } catch {
-      return { exit: { code: null, out_of_memory: false, tail: '', fault: 'Its exit record is damaged.' }, at: file.changedAt };
+      return {
+        exit: { code: null, out_of_memory: false, tail: '', fault: 'Its exit record is damaged.' },
+        at: file.changedAt,
+      };
     }
   }
 
@@ -106,7 +109,11 @@ export class Sandbox {
     await copyFile(packagePath('dist', SUPERVISOR_FILE), this.given(SUPERVISOR_FILE));
     await chmod(this.given(SUPERVISOR_FILE), 0o644);
     await makeAgentFolder(this.out(job));
-    const mounts = [...this.#plan.mounts, { from: this.given(), to: INSIDE.given }, { from: this.out(job), to: INSIDE.out, writable: true }];
+    const mounts = [
+      ...this.#plan.mounts,
+      { from: this.given(), to: INSIDE.given },
+      { from: this.out(job), to: INSIDE.out, writable: true },
+    ];
     const spec = containerSpec({ ...this.#plan, mounts, job }, config.sandbox, await engine.traits());
     if (!(await engine.create(name, spec))) {
       await watcher.onPull?.(image);
@@ -122,7 +129,9 @@ export class Sandbox {
       if (!(error instanceof StartError)) throw error;
       await engine.remove(name);
       const isImage = /executable file|exec format|"bash"/i.test(error.message);
-      throw isImage ? new LastingError(`The image ${image} cannot run the agent: ${error.message}. ${IMAGE_NEEDS}`) : error;
+      throw isImage
+        ? new LastingError(`The image ${image} cannot run the agent: ${error.message}. ${IMAGE_NEEDS}`)
+        : error;
     }
   }
 
@@ -138,7 +147,10 @@ export class Sandbox {
         bell.ring();
       });
     try {
-      watch(this.out(job), { signal: done.signal }, (_event, file) => file === OUT_FILES.exit && bell.ring()).on('error', () => {});
+      watch(this.out(job), { signal: done.signal }, (_event, file) => file === OUT_FILES.exit && bell.ring()).on(
+        'error',
+        () => {},
+      );
     } catch {
       // Out of watches; the ticks see the file too.
     }
@@ -147,7 +159,8 @@ export class Sandbox {
       await watcher.onStart?.();
       void wait();
       for (;;) {
-        const state = Date.now() >= askEngineAt ? await engine.inspect(name).catch(() => 'unknown' as const) : undefined;
+        const state =
+          Date.now() >= askEngineAt ? await engine.inspect(name).catch(() => 'unknown' as const) : undefined;
         const finished = await this.exitOf(job);
         if (finished) {
           await watcher.onStop?.(0);
@@ -170,11 +183,17 @@ export class Sandbox {
     const boot = await readUntrusted(this.out(job, OUT_FILES.boot), 2000);
     await watcher.onStop?.(boot ? Math.max(0, Date.now() - boot.changedAt) : 0);
     if (exitCode === undefined) return { kind: 'lost', reason: 'The container was removed while it ran.' };
-    if (exitCode === 137) return { kind: 'lost', reason: 'The container was killed, from outside or for lack of memory.' };
+    if (exitCode === 137)
+      return { kind: 'lost', reason: 'The container was killed, from outside or for lack of memory.' };
     if (exitCode !== 126 && exitCode !== 127 && (boot || exitCode !== 1)) {
-      return { kind: 'lost', reason: `The container ended with code ${exitCode}. ${oneLine(boot?.text ?? '', 500)}`.trim() };
+      return {
+        kind: 'lost',
+        reason: `The container ended with code ${exitCode}. ${oneLine(boot?.text ?? '', 500)}`.trim(),
+      };
     }
     await this.#host.engine.remove(name);
-    throw new LastingError(`The image ${this.#plan.image} cannot run the agent: ${oneLine(boot?.text || 'its shell does not start', 500)}. ${IMAGE_NEEDS}`);
+    throw new LastingError(
+      `The image ${this.#plan.image} cannot run the agent: ${oneLine(boot?.text || 'its shell does not start', 500)}. ${IMAGE_NEEDS}`,
+    );
   }
 }

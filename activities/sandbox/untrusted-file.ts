@@ -15,7 +15,10 @@ export async function openUntrusted(path: string): Promise<FileHandle | null> {
   }
 }
 
-export async function readUntrusted(path: string, maxBytes: number): Promise<{ text: string; changedAt: number } | null> {
+export async function readUntrusted(
+  path: string,
+  maxBytes: number,
+): Promise<{ text: string; changedAt: number } | null> {
   const file = await openUntrusted(path);
   if (!file) return null;
   try {
@@ -52,7 +55,11 @@ export class LineFollower {
     const lines = [];
     let start = 0;
     for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n', start)) {
-      if (this.#partial) lines.push({ text: Buffer.concat([this.#partial, chunk.subarray(start, end)]).toString(), end: this.offset + end });
+      if (this.#partial)
+        lines.push({
+          text: Buffer.concat([this.#partial, chunk.subarray(start, end)]).toString(),
+          end: this.offset + end,
+        });
       this.#partial = Buffer.alloc(0);
       start = end + 1;
     }

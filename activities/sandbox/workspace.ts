@@ -106,7 +106,8 @@ export class Workspace {
     ]);
 
     // Changes to a pull request go into its own branch; to a fork's, which the bot cannot reach, beside it.
-    const intoSubject = agent.capability !== 'read' && subject?.head.repo_id === session.repo_id ? subject.head.ref : undefined;
+    const intoSubject =
+      agent.capability !== 'read' && subject?.head.repo_id === session.repo_id ? subject.head.ref : undefined;
     const name = ownPull?.base.ref ?? intoSubject ?? subject?.base.ref ?? default_branch;
     const branch = session.branch ?? branchName(agent.branch_prefix, session.number ?? session.id);
     const [sha, remote = null, trusted, subjectHead, pullRef] = await this.mirror.resolve(
@@ -119,7 +120,9 @@ export class Workspace {
   }
 
   async exists(): Promise<boolean> {
-    return (await this.notes()) !== undefined && existsSync(join(this.checkout, '.git')) && existsSync(this.mirror.folder);
+    return (
+      (await this.notes()) !== undefined && existsSync(join(this.checkout, '.git')) && existsSync(this.mirror.folder)
+    );
   }
 
   /** Builds the checkout unless it is there, and says whether it did. One that is only read follows its pull request. */
@@ -148,7 +151,10 @@ export class Workspace {
     };
     await inGit('HEAD', `ref: refs/heads/${branch}\n`);
     // The looser file checks keep the index valid once its files change owner.
-    await inGit('config', '[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tlogallrefupdates = true\n\ttrustctime = false\n\tcheckStat = minimal\n');
+    await inGit(
+      'config',
+      '[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tlogallrefupdates = true\n\ttrustctime = false\n\tcheckStat = minimal\n',
+    );
     await inGit(`refs/heads/${branch}`, `${start}\n`);
     await inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
     await inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);

@@ -15,7 +15,8 @@ const hasFailed = ({ status }: CommitStatus) => status === 'failure' || status =
 const wasCancelled = ({ description }: CommitStatus) => /\b(cancell?ed|killed|skipped)\b/i.test(description);
 
 /** Actions names a check after its event too, which differs between a branch and a pull request. */
-const checkName = ({ context }: CommitStatus) => context.replace(/ \((push|pull_request)\)$/, '').replace(/\/(push|pr)\//, '/');
+const checkName = ({ context }: CommitStatus) =>
+  context.replace(/ \((push|pull_request)\)$/, '').replace(/\/(push|pr)\//, '/');
 
 /** Passes the failed checks on the head of a session's pull request to it, and says what came of each. */
 export async function checkCi({ store, config }: Books, session: SessionRow, run?: Payload['run']): Promise<string[]> {
@@ -28,23 +29,31 @@ export async function checkCi({ store, config }: Books, session: SessionRow, run
   const checks = await listChecks(forge, session.repo, head.sha);
   const failed = checks.filter(hasFailed);
   // Actions sets commit statuses too; the run stands in only where it has not.
-  if (run && failed.length === 0) failed.push({ context: run.workflow_id, status: 'failure', description: run.status, target_url: run.html_url });
+  if (run && failed.length === 0)
+    failed.push({ context: run.workflow_id, status: 'failure', description: run.status, target_url: run.html_url });
   if (failed.length === 0) return ['No check has failed on the head of the pull request.'];
 
   const redOnBase = (await listChecks(forge, session.repo, base.sha)).filter(hasFailed).map(checkName);
   return store.transaction(() =>
     failed.map((check) => {
       const { context, description, target_url } = check;
-      const text = paragraphs(`The check "${oneLine(context, 200)}" failed on ${head.sha.slice(0, 10)}: ${oneLine(description, 500)}`, target_url, 'Find the cause and fix it.');
+      const text = paragraphs(
+        `The check "${oneLine(context, 200)}" failed on ${head.sha.slice(0, 10)}: ${oneLine(description, 500)}`,
+        target_url,
+        'Find the cause and fix it.',
+      );
       const source = { kind: 'ci', sha: head.sha, context, url: target_url } as const;
       const command = { kind: 'feedback', cause: 'ci_failure', text, source } as const;
       const trigger = { source: 'ci', source_id: `${head.sha}:${context}`, actor: 'system', command } as const;
 
       // Not stored, since a new run of the same check may still fail.
       if (wasCancelled(check)) return `${context} was cancelled.`;
-      const switchedOff = config.types[session.type]?.triggers.ci_failure ? undefined : `types.${session.type}.triggers.ci_failure is off.`;
+      const switchedOff = config.types[session.type]?.triggers.ci_failure
+        ? undefined
+        : `types.${session.type}.triggers.ci_failure is off.`;
       const refusal = redOnBase.includes(checkName(check)) ? `${context} fails on ${base.ref} too.` : switchedOff;
-      if (!refusal) return `${context} failed: ${addTrigger(store, session, trigger) ? 'passed' : 'already passed'} to ${session.key}.`;
+      if (!refusal)
+        return `${context} failed: ${addTrigger(store, session, trigger) ? 'passed' : 'already passed'} to ${session.key}.`;
       recordIgnored(store, session, trigger, refusal);
       return refusal;
     }),
@@ -52,8 +61,17 @@ export async function checkCi({ store, config }: Books, session: SessionRow, run
 }
 
 /** For a delivery that names only a commit. */
-export async function checkCiOfCommit(books: Books, repoId: number, sha: string, run?: Payload['run']): Promise<string[]> {
-  const open = books.store.all<SessionRow>("SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open' AND ? IN (pushed_head, signed_head)", repoId, sha);
+export async function checkCiOfCommit(
+  books: Books,
+  repoId: number,
+  sha: string,
+  run?: Payload['run'],
+): Promise<string[]> {
+  const open = books.store.all<SessionRow>(
+    "SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open' AND ? IN (pushed_head, signed_head)",
+    repoId,
+    sha,
+  );
   const outcomes = await Promise.all(open.map((session) => checkCi(books, session, run)));
-  return open.length > 0 ? outcomes.flat() : ["The commit is not the last that a bot pushed to an open pull request."];
+  return open.length > 0 ? outcomes.flat() : ['The commit is not the last that a bot pushed to an open pull request.'];
 }

@@ -28,7 +28,9 @@ export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' 
       if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
       return true;
     } catch (error) {
-      log.warn(`Workflows will have no search attributes (${messageOf(error)}). Register ${Object.values(SEARCH_ATTRIBUTES).join(', ')} as keywords.`);
+      log.warn(
+        `Workflows will have no search attributes (${messageOf(error)}). Register ${Object.values(SEARCH_ATTRIBUTES).join(', ')} as keywords.`,
+      );
       return false;
     }
   }
@@ -41,7 +43,10 @@ export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' 
       await withDeadline(temporal, () => temporal.workflowService.describeNamespace({ namespace }));
     } catch (error) {
       state = 'down';
-      return raiseTrouble(store, { name: 'temporal', reason: `Cannot reach Temporal: ${oneLine(messageOf(error), 300)}` });
+      return raiseTrouble(store, {
+        name: 'temporal',
+        reason: `Cannot reach Temporal: ${oneLine(messageOf(error), 300)}`,
+      });
     }
     if (state === 'down') state = { search_attributes: await withDeadline(temporal, registerAttributes) };
     clearTrouble(store, 'temporal');
@@ -51,8 +56,18 @@ export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' 
   async function signal({ id, session_id }: Trigger, search_attributes: boolean): Promise<void> {
     const session = getSession(store, session_id ?? '');
     const input: SessionInput = { session_id: session.id, search_attributes };
-    const staticSummary = oneLine(`${session.repo}${session.number ? `#${session.number}` : ''}: ${session.title}`, 120);
-    const options = { workflowId: session.key, taskQueue, args: [input], signal: 'trigger', signalArgs: [id], staticSummary };
+    const staticSummary = oneLine(
+      `${session.repo}${session.number ? `#${session.number}` : ''}: ${session.title}`,
+      120,
+    );
+    const options = {
+      workflowId: session.key,
+      taskQueue,
+      args: [input],
+      signal: 'trigger',
+      signalArgs: [id],
+      staticSummary,
+    };
     await withDeadline(temporal, () => temporal.workflow.signalWithStart(WORKFLOW_TYPE, options));
     markSignalled(store, id);
     log.info({ workflow_id: session.key, trigger_id: id }, 'Signalled a trigger.');
@@ -62,7 +77,8 @@ export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' 
   const dispatch = startJobLoop('dispatch', { everyMs: 200, limit: 4, log }, (jobs) => {
     if (state === 'down') return;
     const { search_attributes } = state;
-    for (const trigger of unsignalledTriggers(store, 100)) jobs.offer(trigger.session_id ?? '', () => signal(trigger, search_attributes));
+    for (const trigger of unsignalledTriggers(store, 100))
+      jobs.offer(trigger.session_id ?? '', () => signal(trigger, search_attributes));
   });
   store.changes.on('trigger', dispatch.ring);
   return stopAll([watch, dispatch]);

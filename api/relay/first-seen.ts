@@ -8,7 +8,9 @@ import { type Entry, MAX_MESSAGE_CHARS } from './happenings.ts';
 // The forge's API shows only today's text. What it was when someone acted is in the webhook of their act.
 
 function payloadsBy(store: Store, issue: Issue, login: string): Payload[] {
-  return bodiesSentBy(store, issue.repository.id, issue.number, login).flatMap((body) => Payload.safeParse(JSON.parse(body)).data ?? []);
+  return bodiesSentBy(store, issue.repository.id, issue.number, login).flatMap(
+    (body) => Payload.safeParse(JSON.parse(body)).data ?? [],
+  );
 }
 
 /** Undoes an edit that came before the relay's first look. */
@@ -19,19 +21,28 @@ export function asFirstWritten(store: Store, issue: Issue, entry: Entry): Entry 
     return sent ? { ...entry, text: paragraphs(sent.title, sent.body) } : entry;
   }
   if (entry.kind !== 'comment') return entry;
-  const created = payloadsBy(store, issue, entry.actor).find(({ action, comment }) => action === 'created' && comment?.id === entry.comment_id);
+  const created = payloadsBy(store, issue, entry.actor).find(
+    ({ action, comment }) => action === 'created' && comment?.id === entry.comment_id,
+  );
   const first = clip(created?.comment?.body ?? '', MAX_MESSAGE_CHARS);
   return created && !entry.text.startsWith(`${first}\n\n(on `) ? { ...entry, text: first, edited: false } : entry;
 }
 
 /** A stranger's issue as it read when a writer asked for work on it. Null when it may have changed since. */
-export function textAsAsked(store: Store, issue: Issue, request: Entry, entries: Entry[]): { title: string; body: string } | null {
+export function textAsAsked(
+  store: Store,
+  issue: Issue,
+  request: Entry,
+  entries: Entry[],
+): { title: string; body: string } | null {
   const sent = payloadsBy(store, issue, request.actor)
     .map((payload) => payload.issue ?? payload.pull_request)
     .find((shown) => (shown?.updated_at ?? 0) >= request.at);
   if (sent) return sent;
   // Edits leave no entry, but they do move the issue's time.
-  const authorActedSince = entries.some(({ actor, entry_id }) => entry_id > request.entry_id && sameName(actor, issue.user?.login ?? ''));
+  const authorActedSince = entries.some(
+    ({ actor, entry_id }) => entry_id > request.entry_id && sameName(actor, issue.user?.login ?? ''),
+  );
   const lastEntryAt = Math.max(...entries.map(({ at }) => at));
   return authorActedSince || issue.updated_at > lastEntryAt + 1000 ? null : issue;
 }

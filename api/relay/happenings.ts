@@ -28,11 +28,25 @@ const common = ({ id, created_at, user }: Pick<TimelineEntry, 'id' | 'created_at
 
 export function openingOf(issue: Issue): Entry {
   const text = paragraphs(issue.title, issue.body);
-  return { kind: 'opened', source: 'issue', id: String(issue.number), entry_id: 0, at: issue.created_at, actor: issue.user?.login ?? '', text };
+  return {
+    kind: 'opened',
+    source: 'issue',
+    id: String(issue.number),
+    entry_id: 0,
+    at: issue.created_at,
+    actor: issue.user?.login ?? '',
+    text,
+  };
 }
 
 function commentOf(entry: Pick<TimelineEntry, 'id' | 'created_at' | 'updated_at' | 'user'>, text: string): Entry {
-  return { ...common(entry), kind: 'comment', comment_id: entry.id, text: clip(text, MAX_MESSAGE_CHARS), edited: entry.updated_at > entry.created_at + 1000 };
+  return {
+    ...common(entry),
+    kind: 'comment',
+    comment_id: entry.id,
+    text: clip(text, MAX_MESSAGE_CHARS),
+    edited: entry.updated_at > entry.created_at + 1000,
+  };
 }
 
 export function happeningOf(entry: TimelineEntry): Entry {
@@ -43,7 +57,9 @@ export function happeningOf(entry: TimelineEntry): Entry {
     case 'review_request':
       return { ...common(entry), kind: entry.removed_assignee ? 'review_request_removed' : 'review_requested', whom };
     case 'label':
-      return entry.body === '1' && entry.label ? { ...common(entry), kind: 'labelled', label: entry.label.name } : { ...common(entry), kind: 'other' };
+      return entry.body === '1' && entry.label
+        ? { ...common(entry), kind: 'labelled', label: entry.label.name }
+        : { ...common(entry), kind: 'other' };
     case 'comment':
       return commentOf(entry, entry.body);
     default:
@@ -54,7 +70,12 @@ export function happeningOf(entry: TimelineEntry): Entry {
 const placeOf = ({ path, position, original_position }: ReviewComment) => `${path}:${position || original_position}`;
 
 /** Submitted reviews with their inline comments, and later replies in their threads, which no timeline shows. */
-export async function readReviews(forge: Forge, repo: string, number: number, timeline: TimelineEntry[]): Promise<Entry[]> {
+export async function readReviews(
+  forge: Forge,
+  repo: string,
+  number: number,
+  timeline: TimelineEntry[],
+): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const review of await listReviews(forge, repo, number)) {
     // A review that was first left pending has two entries; the last is its submission.
@@ -63,9 +84,20 @@ export async function readReviews(forge: Forge, repo: string, number: number, ti
     if (!entry || !verdict) continue;
     const comments = review.comments_count > 0 ? await listReviewComments(forge, repo, number, review.id) : [];
     const inline = comments.filter(({ id }) => id < entry.id);
-    const text = clip(paragraphs(review.body, ...inline.map((comment) => `${placeOf(comment)}: ${comment.body}`)), MAX_MESSAGE_CHARS);
-    entries.push({ ...common(entry), id: `review-${review.id}`, kind: 'review', verdict, text, said: [review.body, ...inline.map(({ body }) => body)] });
-    for (const reply of comments.filter(({ id }) => id > entry.id)) entries.push(commentOf(reply, `${reply.body}\n\n(on ${placeOf(reply)})`));
+    const text = clip(
+      paragraphs(review.body, ...inline.map((comment) => `${placeOf(comment)}: ${comment.body}`)),
+      MAX_MESSAGE_CHARS,
+    );
+    entries.push({
+      ...common(entry),
+      id: `review-${review.id}`,
+      kind: 'review',
+      verdict,
+      text,
+      said: [review.body, ...inline.map(({ body }) => body)],
+    });
+    for (const reply of comments.filter(({ id }) => id > entry.id))
+      entries.push(commentOf(reply, `${reply.body}\n\n(on ${placeOf(reply)})`));
   }
   return entries;
 }

@@ -1,7 +1,7 @@
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
 import { matchesGlob } from '../../core/glob.ts';
-import { DAY_MS } from '../../core/period.ts';
 import { botTypeOf } from '../../core/people.ts';
+import { DAY_MS } from '../../core/period.ts';
 import { forgeOf } from '../../forge/bots.ts';
 import { type Forge, isRefusal, unless } from '../../forge/client.ts';
 import { searchChangedIssues } from '../../forge/issues.ts';
@@ -73,9 +73,15 @@ async function pollIssues(books: Books): Promise<void> {
   }
 
   store.transaction(() => {
-    for (const { repository, number } of [...changed.values()].sort((one, other) => one.updated_at - other.updated_at || one.number - other.number)) {
+    for (const { repository, number } of [...changed.values()].sort(
+      (one, other) => one.updated_at - other.updated_at || one.number - other.number,
+    )) {
       const about = { repo_id: repository.id, repo: repository.full_name, number };
-      const isWaiting = store.get("SELECT 1 FROM delivery WHERE repo_id = ? AND number = ? AND event = 'poll' AND status = 'pending' AND tries > 0", repository.id, number);
+      const isWaiting = store.get(
+        "SELECT 1 FROM delivery WHERE repo_id = ? AND number = ? AND event = 'poll' AND status = 'pending' AND tries > 0",
+        repository.id,
+        number,
+      );
       if (!isWaiting) addDelivery(store, { ...about, event: 'poll', action: null, sender: null, body: '{}' });
     }
     for (const [type, at] of cursors) setSetting(store, `polled:${type}`, String(at));

@@ -21,7 +21,12 @@ export interface Reading {
   is_settled: boolean;
 }
 
-export async function readIssue({ store, config }: Pick<Service, 'store' | 'config'>, forge: Forge, repo: string, number: number): Promise<Reading> {
+export async function readIssue(
+  { store, config }: Pick<Service, 'store' | 'config'>,
+  forge: Forge,
+  repo: string,
+  number: number,
+): Promise<Reading> {
   const askedAt = Date.now();
   const [issue, timeline, possible_assignees] = await Promise.all([
     getIssue(forge, repo, number),
@@ -30,7 +35,9 @@ export async function readIssue({ store, config }: Pick<Service, 'store' | 'conf
   ]);
   const is_settled = forge.lastDate - (Date.now() - askedAt) > issue.updated_at + 1000;
 
-  const reviews = timeline.some(({ type }) => type === 'review') ? await readReviews(forge, repo, number, timeline) : [];
+  const reviews = timeline.some(({ type }) => type === 'review')
+    ? await readReviews(forge, repo, number, timeline)
+    : [];
   const others = timeline.filter(({ type }) => type !== 'review').map(happeningOf);
   const entries = [openingOf(issue), ...others, ...reviews].sort((one, other) => one.entry_id - other.entry_id);
 
@@ -39,13 +46,16 @@ export async function readIssue({ store, config }: Pick<Service, 'store' | 'conf
   const isKnown = sessionsAt(store, issue.repository.id, number).some(({ pull_number }) => pull_number === number);
   if (issue.pull_request && author && !isKnown) {
     const { head } = await getPull(forge, repo, number);
-    const sql = "UPDATE session SET pull_number = ?, pull_state = 'open' WHERE repo_id = ? AND type = ? AND branch = ? AND coalesce(pull_number, 0) < ?";
+    const sql =
+      "UPDATE session SET pull_number = ?, pull_state = 'open' WHERE repo_id = ? AND type = ? AND branch = ? AND coalesce(pull_number, 0) < ?";
     store.run(sql, number, issue.repository.id, author, head.ref, number);
   }
 
   // A backup knows nothing of the requests answered after it was made, but the forge shows the answers.
   const restoredAt = lastRestore(store, forge);
-  const answered = entries.filter(({ kind, actor, at }) => kind === 'comment' && botTypeOf(config, actor) && at < restoredAt);
+  const answered = entries.filter(
+    ({ kind, actor, at }) => kind === 'comment' && botTypeOf(config, actor) && at < restoredAt,
+  );
   const not_before = Math.max(firstStart(store, forge), ...answered.map(({ at }) => at + 1));
   return { issue, entries, possible_assignees, not_before, is_settled };
 }

@@ -30,7 +30,8 @@ export function startRelay(service: Books): Stoppable {
       const key = delivery.number ? `${delivery.repo_id}#${delivery.number}` : delivery.id;
       groups.set(key, [...(groups.get(key) ?? []), delivery]);
     }
-    for (const [key, group] of groups) jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
+    for (const [key, group] of groups)
+      jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
   });
   store.changes.on('delivery', loop.ring);
   return loop;
@@ -51,7 +52,9 @@ async function relay(books: Books, group: Delivery[], readers: Map<number, strin
   const { store, config } = books;
   const finish = (outcomes: string[]) => {
     for (const delivery of group) {
-      const outcome = reasonToSkip(books, delivery) ?? (outcomes.join('\n') || 'Nothing new: an earlier delivery covered it, or it is not a request.');
+      const outcome =
+        reasonToSkip(books, delivery) ??
+        (outcomes.join('\n') || 'Nothing new: an earlier delivery covered it, or it is not a request.');
       store.update('delivery', delivery.id, { status: 'done', outcome: clip(outcome, 2000) });
     }
   };
@@ -80,15 +83,23 @@ async function relay(books: Books, group: Delivery[], readers: Map<number, strin
 }
 
 function recordFault({ store, log }: Books, group: Delivery[], error: unknown): void {
-  const outcome = error instanceof z.ZodError ? `Its body is not a forge's: ${z.prettifyError(error)}` : messageOf(error);
+  const outcome =
+    error instanceof z.ZodError ? `Its body is not a forge's: ${z.prettifyError(error)}` : messageOf(error);
   store.transaction(() => {
     if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: outcome });
     for (const { id, tries } of group) {
       // An outage is no fault of the delivery, which waits for as long as it lasts.
-      const passing = error instanceof OutageError || !(error instanceof LastingError || error instanceof z.ZodError || tries + 1 >= MAX_TRIES);
+      const passing =
+        error instanceof OutageError ||
+        !(error instanceof LastingError || error instanceof z.ZodError || tries + 1 >= MAX_TRIES);
       const status = passing ? 'pending' : isRefusal(error, 404) ? 'done' : 'failed';
       const wait = (error instanceof OutageError && error.retryAfterMs) || Math.min(backoffMs(tries + 1), MAX_WAIT_MS);
-      store.update('delivery', id, { status, outcome: clip(outcome, 2000), tries: tries + 1, retry_at: store.now() + wait });
+      store.update('delivery', id, {
+        status,
+        outcome: clip(outcome, 2000),
+        tries: tries + 1,
+        retry_at: store.now() + wait,
+      });
       if (status === 'failed') log.error({ delivery_id: id }, outcome);
     }
   });

@@ -35,14 +35,23 @@ export function routeIssue(books: Books, reading: Reading): string[] {
   const outcomes = entries
     .filter(({ entry_id }) => !known.has(entry_id))
     .flatMap((entry) => {
-      if (entry.at < reading.not_before) return 'Older entries start nothing: they are from before the first start, or were answered before a restore.';
+      if (entry.at < reading.not_before)
+        return 'Older entries start nothing: they are from before the first start, or were answered before a restore.';
       return routeEntry(books, reading, asFirstWritten(store, issue, entry));
     });
   const entry_ids = [...new Set([...known, ...entries.map(({ entry_id }) => entry_id)])];
-  setSeen(store, repoId, issue.number, { entry_ids, settled_at: reading.is_settled ? issue.updated_at : (seen?.settled_at ?? 0) });
+  setSeen(store, repoId, issue.number, {
+    entry_ids,
+    settled_at: reading.is_settled ? issue.updated_at : (seen?.settled_at ?? 0),
+  });
 
   for (const { number, work_item_id } of sessionsAt(store, repoId, issue.number)) {
-    if (number === issue.number && work_item_id) updateLabels(store, work_item_id, issue.labels.map(({ name }) => name));
+    if (number === issue.number && work_item_id)
+      updateLabels(
+        store,
+        work_item_id,
+        issue.labels.map(({ name }) => name),
+      );
   }
   return [...new Set(outcomes)];
 }
@@ -72,7 +81,13 @@ function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
   const routing = route(entry, sceneOf(books, reading));
 
   const state = { closed: 'closed', merged: 'merged', reopened: 'open' }[entry.kind as string];
-  if (state) store.run('UPDATE session SET pull_state = ? WHERE repo_id = ? AND pull_number = ?', state, issue.repository.id, issue.number);
+  if (state)
+    store.run(
+      'UPDATE session SET pull_state = ? WHERE repo_id = ? AND pull_number = ?',
+      state,
+      issue.repository.id,
+      issue.number,
+    );
   if (entry.kind === 'closed') closeChildIssue(store, issueRef(issue.repository.id, issue.number));
   // Removing a dependency is among the others.
   if (state || entry.kind === 'other') releaseBlocked(store);
@@ -86,7 +101,11 @@ function storeRoute(books: Books, reading: Reading, entry: Entry, { type, comman
   const { store, config } = books;
   const { issue } = reading;
   const { id: repo_id, full_name: repo } = issue.repository;
-  const origin = { number: issue.number, at: entry.at, comment_id: entry.kind === 'comment' ? entry.comment_id : undefined };
+  const origin = {
+    number: issue.number,
+    at: entry.at,
+    comment_id: entry.kind === 'comment' ? entry.comment_id : undefined,
+  };
   const trigger = { source: entry.source, source_id: entry.id, actor: actorFor(config, entry.actor), command, origin };
   if (refusal) {
     recordIgnored(store, { repo_id, repo, type }, trigger, refusal);
@@ -99,7 +118,8 @@ function storeRoute(books: Books, reading: Reading, entry: Entry, { type, comman
     ensureSession(store, { ...place, title: '', body: '', text_at: 0 });
   const isAsking = command.kind === 'request' || command.kind === 'handoff';
   if (isAsking && session.number === issue.number && !takeText(books, reading, entry, session)) {
-    const problem = 'Its author may have edited this since you asked, and I cannot see what it said then. Read it again, then mention me.';
+    const problem =
+      'Its author may have edited this since you asked, and I cannot see what it said then. Read it again, then mention me.';
     trigger.command = { kind: 'invalid', problem } satisfies Command;
   }
 
@@ -111,7 +131,12 @@ function storeRoute(books: Books, reading: Reading, entry: Entry, { type, comman
 }
 
 /** Gives the session the issue's text, as far as a writer stands behind it. False when that cannot be told. */
-function takeText({ store, config }: Books, { issue, entries, possible_assignees }: Reading, entry: Entry, session: SessionRow): boolean {
+function takeText(
+  { store, config }: Books,
+  { issue, entries, possible_assignees }: Reading,
+  entry: Entry,
+  session: SessionRow,
+): boolean {
   const author = issue.user?.login ?? '';
   const trusted = isWriter(config, possible_assignees, author) || botTypeOf(config, author);
   // A stranger's later edit is taken only when a writer assigns or labels the issue anew.
@@ -121,18 +146,36 @@ function takeText({ store, config }: Books, { issue, entries, possible_assignees
 
   const { title, body } = text;
   if (session.text_at > 0 && (title !== session.title || body !== session.body)) {
-    addMessage(store, session.id, `text:${entry.id}`, { author: FORGEHAND, kind: 'context', text: paragraphs('The issue now reads:', title, body) });
+    addMessage(store, session.id, `text:${entry.id}`, {
+      author: FORGEHAND,
+      kind: 'context',
+      text: paragraphs('The issue now reads:', title, body),
+    });
   }
   store.update('session', session.id, { title, body, text_at: entry.at });
   return true;
 }
 
 /** Writers' earlier comments go to the agent with the request. Strangers' never do. */
-function addContext({ store, config }: Books, { entries, possible_assignees }: Reading, request: Entry, session: SessionRow): void {
-  const comments = entries.flatMap((entry) => (entry.kind === 'comment' && entry.entry_id < request.entry_id ? entry : []));
-  const trusted = comments.filter(({ actor }) => isWriter(config, possible_assignees, actor)).slice(-MAX_CONTEXT_COMMENTS);
+function addContext(
+  { store, config }: Books,
+  { entries, possible_assignees }: Reading,
+  request: Entry,
+  session: SessionRow,
+): void {
+  const comments = entries.flatMap((entry) =>
+    entry.kind === 'comment' && entry.entry_id < request.entry_id ? entry : [],
+  );
+  const trusted = comments
+    .filter(({ actor }) => isWriter(config, possible_assignees, actor))
+    .slice(-MAX_CONTEXT_COMMENTS);
   for (const { actor, text, comment_id } of trusted.filter((comment) => !parseCommentCommand(comment.text))) {
-    const message = { author: `user:${actor}`, kind: 'context', text, source: { kind: 'comment', comment_id } } as const;
+    const message = {
+      author: `user:${actor}`,
+      kind: 'context',
+      text,
+      source: { kind: 'comment', comment_id },
+    } as const;
     addMessage(store, session.id, `comment:${comment_id}`, message);
   }
 }

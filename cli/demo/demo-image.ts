@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { UserError } from '../../core/errors.ts';
 import { cached } from '../../tools/cache.ts';
-import { lastLines, runProgram } from '../../tools/run-program.ts';
 import { engineRequest } from '../../tools/engine-request.ts';
+import { lastLines, runProgram } from '../../tools/run-program.ts';
 import { buildRootfs, hostPrograms } from './host-rootfs.ts';
 
 export { findOrStartEngine } from './local-engine.ts';

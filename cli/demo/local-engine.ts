@@ -4,11 +4,11 @@ import { lstat, mkdir, readFile, realpath, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { ConflictError, UserError } from '../../core/errors.ts';
+import { engineAnswers } from '../../tools/engine-request.ts';
 import { lockFile, type Unlock } from '../../tools/file-lock.ts';
 import { findTool } from '../../tools/find-tool.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { type ServerProcess, startServer } from '../../tools/start-server.ts';
-import { engineAnswers } from '../../tools/engine-request.ts';
 import { writePodmanSettings } from './podman-settings.ts';
 
 export interface LocalEngineOptions {

@@ -45,7 +45,11 @@ function typeOfEvent(line: string): string {
   }
 }
 
-export function runProgram({ argv, env, stdin, events }: Program, maxOutputBytes: number, orders: Orders): Promise<JobExit> {
+export function runProgram(
+  { argv, env, stdin, events }: Program,
+  maxOutputBytes: number,
+  orders: Orders,
+): Promise<JobExit> {
   const [program = '', ...args] = argv;
   const child = spawn(program, args, { cwd: INSIDE.workspace, env: { ...process.env, ...env } });
   const output = events && openSync(join(INSIDE.out, OUT_FILES.output), 'a');
@@ -106,7 +110,12 @@ export function runProgram({ argv, env, stdin, events }: Program, maxOutputBytes
       clearInterval(watch);
       orders.read();
       if (code !== 0 && cgroupCount(['pids.events', 'pids/pids.events'], 'max') > 0) ended ??= 'processes';
-      resolve({ code, ended, tail, out_of_memory: cgroupCount(['memory.events', 'memory/memory.oom_control'], 'oom_kill') > 0 });
+      resolve({
+        code,
+        ended,
+        tail,
+        out_of_memory: cgroupCount(['memory.events', 'memory/memory.oom_control'], 'oom_kill') > 0,
+      });
     });
   });
 }

@@ -7,10 +7,18 @@ import { INSIDE, type Job, OUT_FILES, type Sync } from '../job.ts';
 // All git that touches the workspace runs here, in the container, where what the agent planted can harm nothing.
 
 const GIT_FOLDER = join(INSIDE.workspace, '.git');
-const SETTINGS = ['core.hooksPath=/dev/null', 'commit.gpgSign=false', 'gc.auto=0', 'maintenance.auto=false'].flatMap((setting) => ['-c', setting]);
+const SETTINGS = ['core.hooksPath=/dev/null', 'commit.gpgSign=false', 'gc.auto=0', 'maintenance.auto=false'].flatMap(
+  (setting) => ['-c', setting],
+);
 
 function attempt(args: string[], options: SpawnSyncOptions = {}) {
-  return spawnSync('git', [...SETTINGS, ...args], { cwd: INSIDE.workspace, maxBuffer: 2 ** 28, timeout: 600_000, ...options, encoding: 'utf8' });
+  return spawnSync('git', [...SETTINGS, ...args], {
+    cwd: INSIDE.workspace,
+    maxBuffer: 2 ** 28,
+    timeout: 600_000,
+    ...options,
+    encoding: 'utf8',
+  });
 }
 
 function git(args: string[], options?: SpawnSyncOptions): string {
@@ -22,7 +30,10 @@ function git(args: string[], options?: SpawnSyncOptions): string {
 const succeeds = (...args: string[]) => attempt(args).status === 0;
 const headContains = (sha: string) => succeeds('merge-base', '--is-ancestor', sha, 'HEAD');
 const isMerging = () => existsSync(join(GIT_FOLDER, 'MERGE_HEAD'));
-const paths = (...args: string[]) => git([...args, '-z']).split('\0').filter(Boolean);
+const paths = (...args: string[]) =>
+  git([...args, '-z'])
+    .split('\0')
+    .filter(Boolean);
 
 export function requireGit(): void {
   if (process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'git')))) return;
@@ -32,11 +43,14 @@ export function requireGit(): void {
 /** Commits what is left, unless conflicts are unresolved; returns their paths. */
 function commitLeftovers(message: string): string[] {
   rmSync(join(GIT_FOLDER, 'index.lock'), { force: true });
-  const hasMarkers = (path: string) => existsSync(join(INSIDE.workspace, path)) && /^(<{7}|>{7}) /m.test(readFileSync(join(INSIDE.workspace, path), 'latin1'));
+  const hasMarkers = (path: string) =>
+    existsSync(join(INSIDE.workspace, path)) &&
+    /^(<{7}|>{7}) /m.test(readFileSync(join(INSIDE.workspace, path), 'latin1'));
   const conflicts = isMerging() ? paths('diff', '--name-only', '--diff-filter=U').filter(hasMarkers) : [];
   if (conflicts.length > 0) return conflicts.slice(0, 100);
   git(['add', '--all']);
-  if (isMerging() || !succeeds('diff', '--cached', '--quiet')) git(['commit', '--quiet', '--file=-'], { input: message });
+  if (isMerging() || !succeeds('diff', '--cached', '--quiet'))
+    git(['commit', '--quiet', '--file=-'], { input: message });
   return [];
 }
 
@@ -63,7 +77,11 @@ export function finishWorkspace(afterwards: NonNullable<Job['afterwards']>): Job
     const head = git(['rev-parse', 'HEAD']);
     const has_pack = !afterwards.known.includes(head);
     const input = [head, ...afterwards.known.map((sha) => `^${sha}`), ''].join('\n');
-    if (has_pack) git(['pack-objects', '--revs', '--stdout', '--quiet'], { input, stdio: ['pipe', openSync(join(INSIDE.out, OUT_FILES.pack), 'w'), 'pipe'] });
+    if (has_pack)
+      git(['pack-objects', '--revs', '--stdout', '--quiet'], {
+        input,
+        stdio: ['pipe', openSync(join(INSIDE.out, OUT_FILES.pack), 'w'), 'pipe'],
+      });
     return { head, has_pack, conflicts };
   }
   if (afterwards.do === 'discard_changes') {
@@ -74,6 +92,9 @@ export function finishWorkspace(afterwards: NonNullable<Job['afterwards']>): Job
   // What a set-up command installs is not the agent's work, even where .gitignore does not say so.
   const installed = paths('ls-files', '--others', '--exclude-standard', '--directory');
   mkdirSync(join(GIT_FOLDER, 'info'), { recursive: true });
-  appendFileSync(join(GIT_FOLDER, 'info/exclude'), installed.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}\n`).join(''));
+  appendFileSync(
+    join(GIT_FOLDER, 'info/exclude'),
+    installed.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}\n`).join(''),
+  );
   return undefined;
 }
