@@ -2,6 +2,7 @@ import { chmod, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { buildDashboard } from './build-dashboard.ts';
 
 const node = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' } as const;
 
@@ -30,4 +31,4 @@ async function buildWorkflows(): Promise<void> {
 
 await rm('dist', { recursive: true, force: true });
 await build({ ...node, entryPoints: ['activities/sandbox/supervisor/main.ts'], outfile: 'dist/supervisor.mjs' });
-await Promise.all([buildProgram(), buildWorkflows()]);
+await Promise.all([buildProgram(), buildWorkflows(), buildDashboard()]);

@@ -54,6 +54,7 @@ export function listDeliveries(store: Store, filter: DeliveryFilter = {}): Deliv
     "instr(lower(concat_ws(' ', event, action, repo || '#' || coalesce(number, ''), sender, outcome)), lower(?))":
       filter.search,
     'seq < ?': filter.before,
+    'seq >= ?': filter.floor,
   });
   return store.all(
     `SELECT ${COLUMNS} FROM delivery ${conditions} ORDER BY seq DESC LIMIT ?`,

@@ -14,6 +14,8 @@ export interface NewEvent {
 export interface EventFilter extends Page {
   /** A type, or a pattern with `*` such as `approval.*`. */
   type?: string;
+  /** Types to leave out. */
+  without?: string[];
   actor?: string;
   company_id?: string;
   work_item_id?: string;
@@ -36,15 +38,19 @@ export function appendEvent(store: Store, event: NewEvent): void {
 }
 
 export function listEvents(store: Store, filter: EventFilter = {}): EventEnvelope[] {
+  // `+` keeps SQLite from an index that is wider than the work item's, or that is not in the log's order.
+  const unindexed = filter.work_item_id ? '+' : '';
   const [conditions, values] = where({
-    [filter.type?.includes('*') ? 'type GLOB ?' : 'type = ?']: filter.type,
+    [filter.type?.includes('*') ? '+type GLOB ?' : `${unindexed}type = ?`]: filter.type,
+    'type NOT IN (SELECT value FROM json_each(?))': filter.without && JSON.stringify(filter.without),
     'actor = ?': filter.actor,
-    'company_id = ?': filter.company_id,
+    [`${unindexed}company_id = ?`]: filter.company_id,
     'work_item_id = ?': filter.work_item_id,
     'at >= ?': filter.since,
     'at < ?': filter.until,
     "instr(lower(type || ' ' || actor || ' ' || data), lower(?))": filter.search,
     'seq < ?': filter.before,
+    'seq >= ?': filter.floor,
     'seq > ?': filter.after,
   });
   const order = filter.after === undefined ? 'DESC' : 'ASC';

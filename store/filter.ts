@@ -4,6 +4,8 @@ export interface Page {
   limit?: number;
   /** Only rows older than this `seq`. */
   before?: number;
+  /** Only rows from this `seq` on, which bounds a search that no index serves. */
+  floor?: number;
 }
 
 /** Joins the conditions whose value is given. Each `?` of a condition takes that value. */

@@ -6,9 +6,10 @@ import mail from './migrations/003-mail.ts';
 import skills from './migrations/004-skills.ts';
 import tokens from './migrations/005-tokens.ts';
 import reports from './migrations/006-reports.ts';
+import dashboard from './migrations/007-dashboard.ts';
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS = [agents, ledger, mail, skills, tokens, reports];
+const MIGRATIONS = [agents, ledger, mail, skills, tokens, reports, dashboard];
 
 export function migrate(db: Database): void {
   const version = () => Number(db.pragma('user_version', { simple: true }));

@@ -18,8 +18,7 @@ import { clearTrouble, listTroubles, OPERATOR_HOLD, raiseTrouble } from './troub
 import { getWorkItem, type WorkItemRow } from './work-items.ts';
 import { findWorkItem } from './work-list.ts';
 
-export const CONTROLS = ['pause', 'resume', 'cancel', 'steer', 'extend', 'retry'] as const;
-export type Control = (typeof CONTROLS)[number];
+export type Control = 'pause' | 'resume' | 'cancel' | 'steer' | 'extend' | 'retry';
 
 /** What came of an operator's command. `stored` waits for the service. */
 export interface Receipt {
@@ -51,10 +50,9 @@ function send(store: Store, item: WorkItemRow, command: Command, actor: string):
 
 /** Stores a command for the work item's workflow and returns its trigger's id. `input` is as for the signal. */
 export function controlWork(store: Store, name: string, control: Control, input: unknown, actor: string): string {
-  const command: Command =
-    control === 'retry'
-      ? { kind: 'retry', reason: typeof input === 'string' ? input : undefined }
-      : parseSignal({ name: control, input });
+  // A retry is no signal, but takes a reason as they do.
+  const parsed = parseSignal({ name: control === 'retry' ? 'resume' : control, input });
+  const command: Command = control === 'retry' && parsed.kind === 'resume' ? { ...parsed, kind: control } : parsed;
   return send(store, findWorkItem(store, name), command, actor);
 }
 

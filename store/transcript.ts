@@ -15,6 +15,12 @@ export function appendTranscript(store: Store, item: WorkItemRow, iteration: num
     store.insert('transcript_line', { ...line, work_item_id: item.id, iteration, at: store.now() });
 }
 
+/** The place after which only the last `count` lines come. */
+export function transcriptTail(store: Store, itemId: string, count: number): number {
+  const sql = 'SELECT seq FROM transcript_line WHERE work_item_id = ? ORDER BY seq DESC LIMIT 1 OFFSET ?';
+  return store.get<{ seq: number }>(sql, itemId, count)?.seq ?? 0;
+}
+
 /** Oldest first. */
 export function readTranscript(store: Store, itemId: string, { after = 0, limit = -1 } = {}): StoredLine[] {
   const sql =

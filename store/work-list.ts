@@ -19,7 +19,10 @@ export interface WorkFilter extends Page {
   statuses?: readonly Status[];
   agent?: string;
   repo?: string;
+  number?: number;
   company_id?: string;
+  /** Text to find in the title or workflow id. */
+  search?: string;
 }
 
 export function listingOf(store: Store, item: WorkItemRow): WorkItemListing {
@@ -35,14 +38,19 @@ export function listingOf(store: Store, item: WorkItemRow): WorkItemListing {
   };
 }
 
+const ofSession = (condition: string) => `EXISTS (SELECT 1 FROM session s WHERE s.id = session_id AND ${condition})`;
+
 /** Newest first. */
 export function listWorkItems(store: Store, filter: WorkFilter = {}): WorkItemListing[] {
   const [conditions, values] = where({
     'status IN (SELECT value FROM json_each(?))': filter.statuses && JSON.stringify(filter.statuses),
     'agent = ? COLLATE NOCASE': filter.agent,
-    'session_id IN (SELECT id FROM session WHERE repo = ? COLLATE NOCASE)': filter.repo,
+    [ofSession('repo = ? COLLATE NOCASE')]: filter.repo,
+    [ofSession('? IN (number, pull_number)')]: filter.number,
+    [ofSession("instr(lower(title || ' ' || key), lower(?))")]: filter.search,
     'company_id = ?': filter.company_id,
     'seq < ?': filter.before,
+    'seq >= ?': filter.floor,
   });
   return store
     .all<WorkItemRow>(`SELECT * FROM work_item ${conditions} ORDER BY seq DESC LIMIT ?`, ...values, filter.limit ?? -1)

@@ -1,0 +1,73 @@
+import { describeData } from '../../../core/describe-event.ts';
+import { clip } from '../../../core/text.ts';
+import type { Status } from '../../../core/work-item.ts';
+import type { LogEvent } from './types.ts';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'plain';
+
+export const STATUS_LOOKS: Record<Status, [label: string, tone: Tone]> = {
+  queued: ['Queued', 'plain'],
+  running: ['Running', 'busy'],
+  waiting_input: ['Needs an answer', 'warn'],
+  waiting_approval: ['Needs approval', 'warn'],
+  paused: ['Paused', 'plain'],
+  capped: ['Capped', 'warn'],
+  completed: ['Completed', 'good'],
+  failed: ['Failed', 'bad'],
+  cancelled: ['Cancelled', 'plain'],
+  refused: ['Refused', 'bad'],
+};
+
+export const DECISION_LOOKS = {
+  allow: ['Allowed', 'good'],
+  ask: ['Needs approval', 'warn'],
+  deny: ['Denied', 'bad'],
+} as const;
+
+const sentence = (words: unknown) =>
+  String(words)
+    .replace(/[._]/g, ' ')
+    .replace(/^./, (first) => first.toUpperCase());
+const lines = (...parts: unknown[]) => clip(parts.filter(Boolean).join('\n'), 600);
+
+/** An event as a step in a work item's story. */
+export function stepOf({ type, data }: LogEvent): { title: string; text: string; tone: Tone } {
+  const step = (title: string, text = '', tone: Tone = 'plain') => ({ title, text, tone });
+  switch (type) {
+    case 'work_item.created':
+      return step('Opened');
+    case 'work_item.status': {
+      const [label, tone] = Object.entries(STATUS_LOOKS).find(([status]) => status === data.status)?.[1] ?? [];
+      return step(label ?? sentence(data.status), lines(data.reason), tone);
+    }
+    case 'run.started':
+      return step(`Iteration ${data.iteration} ${data.attempt === 1 ? 'began' : 'went on'}`);
+    case 'run.ended':
+      return step('The run stopped', lines(data.reason ?? sentence(data.kind)));
+    case 'agent.message':
+      return step(sentence(data.type), lines(data.summary, data.question));
+    case 'trigger.handled':
+      return step(sentence(data.cause ?? data.kind), lines(data.text ?? data.reason ?? data.note, data.outcome));
+    case 'trigger.ignored':
+      return step(`${sentence(data.kind)} ignored`, lines(data.outcome ?? data.reason), 'warn');
+    case 'artifact.created':
+      return step(
+        `New ${String(data.kind).replace('_', ' ')}`,
+        lines(data.url ?? (data.kind === 'branch' && data.ref)),
+      );
+    case 'approval.requested':
+      return step('Asked for approval');
+    default:
+      return step(sentence(type), describeData(data));
+  }
+}
+
+/** A call's input with its text unescaped, so that a command reads as it would be typed. */
+export function readableInput(input: unknown): string {
+  if (typeof input !== 'object' || input === null) return String(input ?? '');
+  const shown = (value: unknown) =>
+    typeof value === 'string' ? value.replaceAll('\n', '\n  ') : JSON.stringify(value);
+  return Object.entries(input)
+    .map(([name, value]) => `${name}: ${shown(value)}`)
+    .join('\n');
+}

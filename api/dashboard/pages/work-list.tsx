@@ -1,0 +1,73 @@
+import { withQuery } from '../lib/api.ts';
+import { useAll, usePages } from '../lib/data.ts';
+import { STATUS_LOOKS } from '../lib/describe.ts';
+import { compact, formatUsd, placeOf } from '../lib/format.ts';
+import { issueIn } from '../lib/issue.ts';
+import { link, type Place, workLink } from '../lib/place.ts';
+import type { Agent, WorkItem } from '../lib/types.ts';
+import { Ago, type Column, Empty, PagedList, PageHead, StatusBadge, Table } from '../parts/basics.tsx';
+import { type Choice, ChoiceFilter, SearchFilter } from '../parts/forms.tsx';
+import { StartWork } from '../parts/start-work.tsx';
+
+const COLUMNS: Column<WorkItem>[] = [
+  {
+    name: 'Work',
+    kind: 'main',
+    cell: (item) => (
+      <>
+        <a class="title" href={workLink(item.id)}>
+          {item.title || placeOf(item)}
+        </a>
+        <p class="meta">
+          <span>{placeOf(item)}</span>
+          {item.reason && <span class="clipped">{item.reason}</span>}
+        </p>
+      </>
+    ),
+  },
+  { name: 'Status', cell: (item) => <StatusBadge item={item} /> },
+  { name: 'Agent', cell: (item) => item.agent ?? item.type },
+  { name: 'Tokens', kind: 'number', cell: (item) => compact(item.used.tokens) },
+  { name: 'Cost', kind: 'number', cell: (item) => formatUsd(item.used.cost_usd) },
+  { name: 'Changed', kind: 'number', cell: (item) => <Ago at={item.updated_at} /> },
+];
+
+export const WorkTable = ({ items }: { items: WorkItem[] }) => (
+  <Table rows={items} keyOf={({ id }) => id} columns={COLUMNS} />
+);
+
+export function WorkList({ query: { status, agent, search } }: Place) {
+  const pages = usePages<WorkItem>(withQuery('work-items', { status, agent, ...(issueIn(search) ?? { search }) }));
+  const agents = useAll<Agent>('agents').data?.map(({ name }) => name) ?? [];
+  const statuses = Object.entries(STATUS_LOOKS).map(([value, [label]]): Choice => [value, label]);
+  const empty =
+    status || agent || search ? (
+      <Empty title="No work fits">
+        <a href={link('work')}>Clear the filters</a>
+      </Empty>
+    ) : (
+      <Empty title="No work yet">Assign an issue to a bot on the forge, or mention one in a comment.</Empty>
+    );
+  return (
+    <>
+      <PageHead title="Work">
+        <StartWork />
+      </PageHead>
+      <div class="filters">
+        <SearchFilter name="search" label="Search work" hint="Search by title or owner/repo#7" value={search} />
+        <ChoiceFilter name="status" label="Status" value={status} choices={[['', 'Any status'], ...statuses]} />
+        <ChoiceFilter
+          name="agent"
+          label="Agent"
+          value={agent}
+          choices={[['', 'Any agent'], ...new Set([...agents, ...(agent ? [agent] : [])])]}
+        />
+      </div>
+      <div class="card">
+        <PagedList pages={pages} empty={empty}>
+          {(items) => <WorkTable items={items} />}
+        </PagedList>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,75 @@
+import { revealHidden } from '../../../core/describe-event.ts';
+import { clip } from '../../../core/text.ts';
+import { withQuery } from '../lib/api.ts';
+import { usePages } from '../lib/data.ts';
+import { DECISION_LOOKS, readableInput, stepOf } from '../lib/describe.ts';
+import { whoIs } from '../lib/format.ts';
+import { link } from '../lib/place.ts';
+import type { LogEvent, ToolCall, WorkItem } from '../lib/types.ts';
+import { Badge, Empty, PagedList, Time } from './basics.tsx';
+
+export function Timeline({ item }: { item: WorkItem }) {
+  const pages = usePages<LogEvent>(
+    withQuery('events', { work_item: item.id, without: 'tool.decided,model.responded' }),
+  );
+  return (
+    <PagedList pages={pages} empty={<Empty title="Nothing has happened yet" />}>
+      {(events) => (
+        <ol class="timeline">
+          {events.map((event) => {
+            const { title, text, tone } = stepOf(event);
+            return (
+              <li key={event.id} class={tone}>
+                <p class="meta">
+                  <b>{title}</b>
+                  {!/^(system|agent:)/.test(event.actor) && <span>{whoIs(event.actor)}</span>}
+                  <Time at={event.at} />
+                </p>
+                {text && <p class="prose">{text}</p>}
+              </li>
+            );
+          })}
+        </ol>
+      )}
+    </PagedList>
+  );
+}
+
+function inputOf({ input }: ToolCall): string {
+  try {
+    return readableInput(JSON.parse(input));
+  } catch {
+    // A long input is stored cut short.
+    return input;
+  }
+}
+
+export function ToolCalls({ item }: { item: WorkItem }) {
+  const pages = usePages<ToolCall>(`work-items/${item.id}/tool-calls`);
+  const empty = <Empty title="No tool calls">Each call appears here with the policy decision that it ran under.</Empty>;
+  return (
+    <PagedList pages={pages} empty={empty}>
+      {(calls) => (
+        <ul>
+          {calls.map((call) => (
+            <li key={call.id} class="item">
+              <details>
+                <summary>
+                  <b>{call.tool}</b>
+                  <code class="clipped">{revealHidden(clip(inputOf(call), 200))}</code>
+                  <Badge look={DECISION_LOOKS[call.decision]} />
+                </summary>
+                {inputOf(call) && <pre class="block">{revealHidden(inputOf(call))}</pre>}
+              </details>
+              <p class="meta">
+                <Time at={call.at} />
+                <span>{call.reason}</span>
+                {call.policy_rule_id && <a href={link('policy', { rule: call.policy_rule_id })}>Rule</a>}
+              </p>
+            </li>
+          ))}
+        </ul>
+      )}
+    </PagedList>
+  );
+}

@@ -1,0 +1,48 @@
+import express, { type ErrorRequestHandler, Router } from 'express';
+import { z } from 'zod';
+import { packagePath } from '../../tools/package-root.ts';
+import type { Access } from './access.ts';
+import { loginPage } from './login-page.ts';
+import { HttpError } from './problem.ts';
+
+const LoginForm = z.object({ token: z.string() }).catch({ token: '' });
+
+const askToLogIn: ErrorRequestHandler = (error, request, response, next) => {
+  if (!(error instanceof HttpError) || error.status >= 500) return next(error);
+  const problem = request.method === 'POST' ? error.message : undefined;
+  response.status(error.status).set(error.headers).type('html').send(loginPage(problem));
+};
+
+/** The built page, and the log-in form that stands in for it. */
+export function dashboardRoutes(access: Access): Router {
+  const root = packagePath('dist', 'dashboard');
+  const front = Router()
+    .get('/', (request, response, next) => {
+      access.identify(request);
+      response.sendFile('index.html', { root, cacheControl: false }, (error) => {
+        if (error && !response.headersSent)
+          next(new HttpError(503, 'The dashboard is not built. Run `npm run build`.'));
+      });
+    })
+    .post('/', express.urlencoded({ limit: '4kb' }), (request, response) => {
+      access.logIn(request, response, LoginForm.parse(request.body).token);
+      // Relative, so that it holds behind a proxy's sub-path. The browser keeps the part after `#`.
+      response.redirect(303, './');
+    })
+    .use(askToLogIn);
+
+  return Router()
+    .use(front)
+    .use(
+      '/assets',
+      (request, _response, next) => {
+        access.identify(request);
+        next();
+      },
+      express.static(`${root}/assets`, {
+        cacheControl: false,
+        redirect: false,
+        setHeaders: (response) => response.setHeader('Cache-Control', 'private, max-age=31536000, immutable'),
+      }),
+    );
+}

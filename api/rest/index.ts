@@ -1,0 +1,93 @@
+import { promisify } from 'node:util';
+import express, { Router } from 'express';
+import helmet from 'helmet';
+import { z } from 'zod';
+import { seedRules } from '../../store/policy-rules.ts';
+import { ensureAdminToken } from '../../store/tokens.ts';
+import { Access, type Caller } from './access.ts';
+import { dashboardRoutes } from './dashboard.ts';
+import { LOGIN_STYLE_SOURCE } from './login-page.ts';
+import { openApiDocument } from './openapi.ts';
+import { answerWithProblem, HttpError } from './problem.ts';
+import { API_PATH, type Installation, type Route, roleFor, route } from './route.ts';
+import { agentRoutes } from './routes/agents.ts';
+import { installationRoutes } from './routes/installation.ts';
+import { logRoutes } from './routes/logs.ts';
+import { policyRoutes } from './routes/policy.ts';
+import { workRoutes } from './routes/work.ts';
+
+const ROUTES: Route[] = [
+  ...installationRoutes,
+  ...workRoutes,
+  ...agentRoutes,
+  ...policyRoutes,
+  ...logRoutes,
+  route({
+    method: 'get',
+    path: '/openapi.json',
+    summary: 'Get this document',
+    answer: z.record(z.string(), z.unknown()),
+    handle: () => openApiDocument(ROUTES),
+  }),
+];
+
+const securityHeaders = () =>
+  helmet({
+    contentSecurityPolicy: {
+      useDefaults: false,
+      directives: {
+        defaultSrc: ["'none'"],
+        scriptSrc: ["'self'"],
+        styleSrc: ["'self'", LOGIN_STYLE_SOURCE],
+        imgSrc: ["'self'", 'data:'],
+        connectSrc: ["'self'"],
+        formAction: ["'self'"],
+        baseUri: ["'none'"],
+        frameAncestors: ["'none'"],
+        requireTrustedTypesFor: ["'script'"],
+      },
+    },
+    // With no referrer at all, a browser names no Origin for the log-in form.
+    referrerPolicy: { policy: 'same-origin' },
+    // Whatever ends TLS decides that for the whole host.
+    strictTransportSecurity: false,
+  });
+
+function requireRole(caller: Caller, route: Route): void {
+  const role = roleFor(route);
+  if (role === 'admin' && caller.name !== 'admin') throw new HttpError(403, 'This needs the token in admin.token.');
+  if (role === 'operator' && caller.role !== 'operator') {
+    throw new HttpError(403, 'A viewer’s token changes nothing. Use an operator’s.');
+  }
+}
+
+/** The REST API and the dashboard. It answers every request that reaches it, so mount it last. */
+export function operatorRoutes(installation: Installation): Router {
+  const { store, stateDir, onError = console.error } = installation;
+  ensureAdminToken(stateDir);
+  seedRules(store);
+  const access = new Access(store, stateDir);
+  const router = Router().use(securityHeaders(), (_request, response, next) => {
+    response.set('Cache-Control', 'no-store');
+    next();
+  });
+
+  for (const route of ROUTES) {
+    // Any content type is read as JSON, since `curl -d` names the wrong one. A skill is up to 5 MB, in base64.
+    const readBody = promisify(express.json({ type: () => true, limit: route.path === '/skills' ? '8mb' : '1mb' }));
+    router[route.method](`${API_PATH}${route.path}`, async (request, response) => {
+      const caller = access.identify(request);
+      requireRole(caller, route);
+      await readBody(request, response);
+      await route.serve(installation, caller, request, response);
+    });
+  }
+
+  return router
+    .use(dashboardRoutes(access))
+    .use((request) => {
+      access.identify(request);
+      throw new HttpError(404, `There is no route ${request.method} ${request.path}. See ${API_PATH}/openapi.json.`);
+    })
+    .use(answerWithProblem(onError));
+}

@@ -1,0 +1,81 @@
+import type { Request, Response } from 'express';
+import { z } from 'zod';
+import type { Config } from '../../config/config.ts';
+import { checkInput } from '../../core/input.ts';
+import type { Store } from '../../store/store.ts';
+import type { Caller } from './access.ts';
+
+export const API_PATH = '/api/v1';
+
+export interface Installation {
+  store: Store;
+  config: Config;
+  stateDir: string;
+  temporalUiUrl?: string | null;
+  temporalNamespace?: string;
+  /** Hears of faults that are Forgehand's own. */
+  onError?: (error: unknown) => void;
+}
+
+interface Description {
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
+  /** At most one part is a parameter, such as `:name`. */
+  path: string;
+  summary: string;
+  /** Unset, a viewer may read and an operator may change. */
+  needs?: 'viewer' | 'admin';
+  status?: number;
+  /** Set on a route that writes its answer itself. */
+  contentType?: string;
+}
+
+interface Call<Query, Body> extends Installation {
+  caller: Caller;
+  actor: string;
+  /** The parameter in the path. */
+  name: string;
+  query: Query;
+  body: Body;
+  request: Request;
+  response: Response;
+}
+
+interface Definition<Query, Body, Answer> extends Description {
+  query?: z.ZodType<Query>;
+  body?: z.ZodType<Body>;
+  answer: z.ZodType<Answer>;
+  handle(call: Call<Query, Body>): NoInfer<Answer> | Promise<NoInfer<Answer>>;
+}
+
+export interface Route extends Description {
+  query?: z.ZodType;
+  body?: z.ZodType;
+  answer: z.ZodType;
+  serve(installation: Installation, caller: Caller, request: Request, response: Response): Promise<void>;
+}
+
+const isEmpty = (value: unknown) => JSON.stringify(value) === '{}';
+const parse = <Value>(schema: z.ZodType<Value> | undefined, value: unknown, what: string) =>
+  checkInput(schema ?? z.custom<Value>(isEmpty, 'This route takes none.'), value, what);
+
+/** One definition gives a route its checks, its handler's types and its entry in the OpenAPI document. */
+export function route<Query, Body, Answer>({ handle, ...definition }: Definition<Query, Body, Answer>): Route {
+  return {
+    ...definition,
+    async serve(installation, caller, request, response) {
+      const given = Object.entries(request.query).filter(([, value]) => value !== '');
+      const call = {
+        ...{ ...installation, caller, request, response },
+        actor: `operator:${caller.name}`,
+        name: String(Object.values(request.params)[0] ?? ''),
+        query: parse(definition.query, Object.fromEntries(given), 'The query'),
+        body: parse(definition.body, request.body ?? {}, 'The body'),
+      };
+      response.status(definition.status ?? 200);
+      const answer = await handle(call);
+      if (!definition.contentType) response.json(answer);
+    },
+  };
+}
+
+export const roleFor = ({ needs, method }: Route) => needs ?? (method === 'get' ? 'viewer' : 'operator');

@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { findType } from '../../../config/config.ts';
+import { layerBudgets } from '../../../core/budget.ts';
+import { ConflictError } from '../../../core/errors.ts';
+import {
+  AgentChanges,
+  createAgent,
+  deleteAgent,
+  listAgents,
+  listAgentsByType,
+  NewAgent,
+  requireAgent,
+  resolveAgent,
+  runningSessions,
+  seedAgents,
+  updateAgent,
+} from '../../../store/agents.ts';
+import { queuedOfType } from '../../../store/overview.ts';
+import { addSkill, listSkills, NewSkill, removeSkill, SkillAgents, setSkillAgents } from '../../../store/skills.ts';
+import { Paging, pageOf, slicePage } from '../paging.ts';
+import { route } from '../route.ts';
+import { Agent, AgentType, PoolAgent, ResolvedAgent, Skill, SkillAgentsResult } from '../shapes.ts';
+
+export const agentRoutes = [
+  route({
+    method: 'get',
+    path: '/agent-types',
+    summary: 'List the types in the config file, with what their agents inherit',
+    query: Paging,
+    answer: pageOf(AgentType),
+    handle({ store, config, query }) {
+      const types = Object.values(config.types).map((type) => {
+        const { name, forgejo_user, capability, runner, runs_per_agent } = type;
+        const { default_model, default_container_image, default_system_prompt } = type;
+        return {
+          ...{ name, forgejo_user, capability, runner, runs_per_agent },
+          ...{ default_model, default_container_image, default_system_prompt },
+          budget: layerBudgets(config.budget, type.budget),
+          queued: queuedOfType(store, name),
+        };
+      });
+      return slicePage(query, types);
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/agents',
+    summary: 'List the agents and what they are running; a null field is inherited',
+    query: Paging.extend({ type: z.string().optional() }),
+    answer: pageOf(PoolAgent),
+    handle({ store, config, query }) {
+      const sessions = runningSessions(store);
+      const agents = (query.type ? listAgentsByType(store, query.type) : listAgents(store)).map((agent) => {
+        const running = sessions.get(agent.name) ?? [];
+        const atRest = findType(config, agent.type) ? 'idle' : 'no_type';
+        return { ...agent, running, status: running.length > 0 ? 'busy' : atRest } as const;
+      });
+      return slicePage(query, agents);
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/agents',
+    summary: 'Add an agent to a type’s pool',
+    status: 201,
+    body: NewAgent,
+    answer: Agent,
+    handle: ({ store, config, body, actor }) => createAgent(store, config, body, actor),
+  }),
+  route({
+    method: 'get',
+    path: '/agents/:name',
+    summary: 'Show an agent with all that it inherits',
+    answer: ResolvedAgent,
+    handle({ store, config, name }) {
+      const { type } = requireAgent(store, name);
+      const agent = resolveAgent(store, config, name);
+      if (!agent)
+        throw new ConflictError(`Its type, "${type}", is not in the config file. Add it, or change the type.`);
+      return agent;
+    },
+  }),
+  route({
+    method: 'patch',
+    path: '/agents/:name',
+    summary: 'Change an agent from its next dispatch; null drops an override',
+    body: AgentChanges,
+    answer: Agent,
+    handle: ({ store, config, name, body, actor }) => updateAgent(store, config, name, body, actor),
+  }),
+  route({
+    method: 'delete',
+    path: '/agents/:name',
+    summary: 'Delete an agent; a run under way goes on',
+    answer: Agent,
+    handle({ store, config, name, actor }) {
+      const deleted = deleteAgent(store, name, actor);
+      seedAgents(store, config);
+      return deleted;
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/skills',
+    summary: 'List the skills and the agents that have them',
+    query: Paging,
+    answer: pageOf(Skill),
+    handle: ({ store, query }) => slicePage(query, listSkills(store)),
+  }),
+  route({
+    method: 'post',
+    path: '/skills',
+    summary: 'Add a skill, or replace one',
+    status: 201,
+    body: NewSkill,
+    answer: Skill,
+    handle: ({ store, body, actor }) => addSkill(store, body, actor),
+  }),
+  route({
+    method: 'delete',
+    path: '/skills/:name',
+    summary: 'Remove a skill from the catalogue and from agents',
+    answer: z.object({ name: z.string(), removed_from: z.array(z.string()) }),
+    handle: ({ store, name, actor }) => removeSkill(store, name, actor),
+  }),
+  route({
+    method: 'put',
+    path: '/skills/:name/agents',
+    summary: 'Give a skill to some agents and take it from all others',
+    body: SkillAgents,
+    answer: SkillAgentsResult,
+    handle: ({ store, name, body, actor }) => setSkillAgents(store, name, body, actor),
+  }),
+];

@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { dateFormatter } from '../../../core/period.ts';
+import { costReport } from '../../../store/cost-report.ts';
+import { listHosts } from '../../../store/hosts.ts';
+import { pauseAll, resumeAll } from '../../../store/operator.ts';
+import { failedDeliveryCount, openWork, recentlyCompleted } from '../../../store/overview.ts';
+import { SpendingLimits } from '../../../store/spending.ts';
+import { createToken, listTokens, NewToken, revokeToken, rotateAdminToken } from '../../../store/tokens.ts';
+import { listTroubles, OPERATOR_HOLD } from '../../../store/troubles.ts';
+import { Paging, pageOf, slicePage } from '../paging.ts';
+import { type Installation, route } from '../route.ts';
+import { Overview, Session, Token } from '../shapes.ts';
+
+const Hold = z.object({ paused: z.boolean(), outcome: z.string() });
+
+function overview({ store, config }: Installation): z.infer<typeof Overview> {
+  const limits = new SpendingLimits(store, config);
+  const today = costReport(store, config.time_zone, {
+    by: 'model',
+    since: dateFormatter(config.time_zone)(store.now()),
+  });
+  const troubles = listTroubles(store);
+  const ready = listHosts(store).filter(({ alive, draining }) => alive && !draining);
+  const capacity = ready.reduce((sum, host) => sum + host.capacity, 0);
+  return {
+    work: openWork(store),
+    completed: recentlyCompleted(store),
+    spending: {
+      day: limits.read('day'),
+      month: limits.read('month'),
+      unpriced_responses_today: today.total.unpriced_responses,
+    },
+    troubles: troubles.map(({ name, holds, reason, since }) => ({ name, holds: holds > 0, reason, since })),
+    paused: troubles.some(({ name }) => name === OPERATOR_HOLD),
+    slots: Math.min(capacity, config.max_concurrent_runs ?? capacity),
+    failed_deliveries: failedDeliveryCount(store),
+  };
+}
+
+export const installationRoutes = [
+  route({
+    method: 'get',
+    path: '/overview',
+    summary: 'See what waits for a person, what runs and what it cost',
+    answer: Overview,
+    handle: overview,
+  }),
+  route({
+    method: 'post',
+    path: '/queue/pause',
+    summary: 'Stop all work',
+    body: z.strictObject({ reason: z.string().max(500).optional() }),
+    answer: Hold,
+    handle: ({ store, body, actor }) => pauseAll(store, body.reason, actor),
+  }),
+  route({
+    method: 'post',
+    path: '/queue/resume',
+    summary: 'Let all work go on; items paused one by one stay paused',
+    answer: Hold,
+    handle: ({ store, actor }) => resumeAll(store, actor),
+  }),
+  route({
+    method: 'get',
+    path: '/session',
+    summary: 'See who you are',
+    answer: Session,
+    handle({ caller: { name, role, csrfToken }, config: { forgejo_url, time_zone } }) {
+      return { name, role, csrf_token: csrfToken, forgejo_url, time_zone };
+    },
+  }),
+  route({
+    method: 'delete',
+    path: '/session',
+    summary: 'Log this browser out',
+    needs: 'viewer',
+    answer: z.object({}),
+    handle({ caller, response }) {
+      caller.logOut(response);
+      return {};
+    },
+  }),
+  // Only the admin's, or an operator could outlive the revoking of its own token.
+  route({
+    method: 'get',
+    path: '/tokens',
+    summary: 'List the named tokens',
+    needs: 'admin',
+    query: Paging,
+    answer: pageOf(Token),
+    handle: ({ store, query }) => slicePage(query, listTokens(store)),
+  }),
+  route({
+    method: 'post',
+    path: '/tokens',
+    summary: 'Make a named token, shown only in this answer',
+    needs: 'admin',
+    status: 201,
+    body: NewToken,
+    answer: Token.extend({ token: z.string() }),
+    handle: ({ store, body, actor }) => createToken(store, body, actor),
+  }),
+  route({
+    method: 'post',
+    path: '/tokens/rotate',
+    summary: 'Replace the admin token at once',
+    needs: 'admin',
+    answer: z.object({ token: z.string() }),
+    handle: ({ store, stateDir, actor }) => ({ token: rotateAdminToken(store, stateDir, actor) }),
+  }),
+  route({
+    method: 'delete',
+    path: '/tokens/:name',
+    summary: 'End a named token at once',
+    needs: 'admin',
+    answer: Token,
+    handle: ({ store, name, actor }) => revokeToken(store, name, actor),
+  }),
+];

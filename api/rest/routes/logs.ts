@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { EventEnvelope } from '../../../core/event.ts';
+import { checkInput } from '../../../core/input.ts';
+import { companyFilter } from '../../../store/companies.ts';
+import { CostQuestion, costReport } from '../../../store/cost-report.ts';
+import { DELIVERY_STATUSES, listDeliveries, retryDelivery } from '../../../store/deliveries.ts';
+import { listEvents } from '../../../store/events.ts';
+import type { Store } from '../../../store/store.ts';
+import { findWorkItem } from '../../../store/work-list.ts';
+import { streamEvents } from '../event-stream.ts';
+import { newestPage, Paging, pageOf, searchFloor, seq } from '../paging.ts';
+import { route } from '../route.ts';
+import { Costs, Delivery } from '../shapes.ts';
+
+const text = z.string().max(300).optional();
+const time = z
+  .union([z.iso.datetime({ offset: true }).transform(Date.parse), seq], 'must be an ISO time or UTC milliseconds')
+  .optional();
+
+const EventQuery = z.strictObject({
+  type: text.describe('A type, or a pattern such as `approval.*`.'),
+  without: text.describe('Types to leave out, with commas.'),
+  actor: text,
+  company: text,
+  work_item: text,
+  search: text.describe('Text in the type, actor or data.'),
+});
+
+function eventFilter(store: Store, query: z.infer<typeof EventQuery>) {
+  const { type, without, actor, search, company, work_item } = query;
+  const work_item_id = work_item && findWorkItem(store, work_item).id;
+  return { type, without: without?.split(','), actor, search, work_item_id, company_id: companyFilter(store, company) };
+}
+
+export const logRoutes = [
+  route({
+    method: 'get',
+    path: '/events',
+    summary: 'List events, the newest first',
+    query: Paging.extend({ ...EventQuery.shape, since: time, until: time }),
+    answer: pageOf(EventEnvelope),
+    handle({ store, query }) {
+      const { type, without, actor, search, company, work_item, since, until } = query;
+      const filter = { ...eventFilter(store, query), since, until };
+      const searches =
+        !work_item && (without || actor || search || since || until || type?.includes('*') || (type && company));
+      const floor = searches ? searchFloor(store, 'event', query) : undefined;
+      return newestPage(query, (page) => listEvents(store, { ...filter, ...page }), floor);
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/events/stream',
+    summary: 'Follow events as server-sent events; Last-Event-ID resumes',
+    contentType: 'text/event-stream',
+    query: EventQuery.extend({ after: seq.optional().describe('The `seq` to start after. Unset, only new events.') }),
+    answer: z.string().describe('Each message has an event as its data, and that event’s `seq` as its id.'),
+    async handle({ store, query, caller, request, response }) {
+      const resumed = checkInput(seq.optional(), request.get('last-event-id'), 'Last-Event-ID');
+      await streamEvents(store, { ...eventFilter(store, query), after: resumed ?? query.after }, caller, response);
+      return '';
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/costs',
+    summary: 'Add up tokens and cost',
+    query: CostQuestion,
+    answer: Costs,
+    handle({ store, config: { time_zone }, query }) {
+      const { rows, total } = costReport(store, time_zone, query);
+      return { items: rows, total, time_zone };
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/deliveries',
+    summary: 'List what the forge sent and what came of it, the newest first',
+    query: Paging.extend({
+      status: z.enum(DELIVERY_STATUSES).optional(),
+      repo: text,
+      number: seq.optional(),
+      search: text.describe('Text in the event, repository, sender or outcome.'),
+    }),
+    answer: pageOf(Delivery),
+    handle({ store, query }) {
+      const { status, repo, number, search } = query;
+      const searches = !(repo && number) && (search || repo || number);
+      const floor = searches ? searchFloor(store, 'delivery', query) : undefined;
+      return newestPage(query, (page) => listDeliveries(store, { status, repo, number, search, ...page }), floor);
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/deliveries/:id/retry',
+    summary: 'Hand a delivery to the relay again',
+    answer: Delivery,
+    handle: ({ store, name, actor }) => retryDelivery(store, name, actor),
+  }),
+];

@@ -1,0 +1,166 @@
+import type { Response } from 'express';
+import { z } from 'zod';
+import { BudgetAmounts } from '../../../core/budget-schema.ts';
+import { ConflictError } from '../../../core/errors.ts';
+import { MAX_SIGNAL_CHARS } from '../../../core/session.ts';
+import { STATUSES } from '../../../core/work-item.ts';
+import { APPROVAL_STATUSES, listApprovals } from '../../../store/approvals.ts';
+import { companyFilter } from '../../../store/companies.ts';
+import { listToolExecutions } from '../../../store/decisions.ts';
+import { awaitReceipt, type Control, controlWork, decideApproval, receiptOf } from '../../../store/operator.ts';
+import type { Store } from '../../../store/store.ts';
+import { readTranscript, transcriptTail } from '../../../store/transcript.ts';
+import { detailOf, withWork } from '../../../store/work-detail.ts';
+import { findWorkItem, listWorkItems, type WorkItemListing } from '../../../store/work-list.ts';
+import { startWork, WorkRequest } from '../../start-work.ts';
+import { limit, newestPage, Paging, pageOf, searchFloor, seq } from '../paging.ts';
+import { type Installation, route } from '../route.ts';
+import { Approval, Receipt, ToolCall, TranscriptLine, WorkItem, WorkItemDetail } from '../shapes.ts';
+
+const words = z.string().trim().max(MAX_SIGNAL_CHARS);
+const Reason = z.strictObject({ reason: words.optional() });
+const Note = z.strictObject({ note: words.optional() });
+const name = z.string().max(300).optional();
+
+/** 200 once the workflow has done it, 409 if it declined, and 202 while the command is only stored. */
+async function outcomeOf(store: Store, response: Response, triggerId: string) {
+  const receipt = await awaitReceipt(store, triggerId);
+  if (receipt.status === 'ignored') throw new ConflictError(receipt.outcome);
+  if (receipt.status === 'stored') response.status(202);
+  return receipt;
+}
+
+const control = <Body>(kind: Control, summary: string, body: z.ZodType<Body>) =>
+  route({
+    method: 'post',
+    path: `/work-items/:item/${kind}`,
+    summary,
+    body,
+    answer: Receipt,
+    handle: ({ store, name, body, actor, response }) =>
+      outcomeOf(store, response, controlWork(store, name, kind, body, actor)),
+  });
+
+const verdict = (kind: 'approve' | 'deny', summary: string, body: z.ZodType<{ note?: string; always?: boolean }>) =>
+  route({
+    method: 'post',
+    path: `/approvals/:id/${kind}`,
+    summary,
+    body,
+    answer: Receipt,
+    handle: ({ store, name, body, actor, response }) =>
+      outcomeOf(store, response, decideApproval(store, name, { kind, ...body }, actor)),
+  });
+
+function linksOf({ config, temporalUiUrl, temporalNamespace = 'default' }: Installation, item: WorkItemListing) {
+  const ui = config.temporal_ui_url ?? temporalUiUrl;
+  const workflow = `namespaces/${encodeURIComponent(temporalNamespace)}/workflows/${encodeURIComponent(item.workflow_id)}`;
+  return {
+    issue: item.number === null ? null : `${config.forgejo_url}/${item.repo}/issues/${item.number}`,
+    temporal: ui ? `${ui}/${workflow}` : null,
+  };
+}
+
+export const workRoutes = [
+  route({
+    method: 'get',
+    path: '/work-items',
+    summary: 'List work items, the newest first',
+    query: Paging.extend({
+      status: z
+        .string()
+        .transform((list) => list.split(','))
+        .pipe(z.array(z.enum(STATUSES)))
+        .optional()
+        .describe(`One or more, with commas: ${STATUSES.join(', ')}.`),
+      agent: name,
+      repo: name,
+      number: seq.optional(),
+      company: name,
+      search: name.describe('Text in the title or workflow id.'),
+    }),
+    answer: pageOf(WorkItem),
+    handle({ store, query }) {
+      const { status: statuses, agent, repo, number, search } = query;
+      const company_id = companyFilter(store, query.company);
+      const indexed = [statuses, agent, company_id].filter(Boolean).length;
+      const floor = indexed > 1 || repo || number || search ? searchFloor(store, 'work_item', query) : undefined;
+      const filter = { statuses, agent, repo, number, search, company_id };
+      return newestPage(query, (page) => listWorkItems(store, { ...filter, ...page }), floor);
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/work-items',
+    summary: 'Start work on an issue, or ask a question about a repository',
+    body: WorkRequest,
+    answer: Receipt,
+    handle: async ({ store, config, body, actor, response }) =>
+      outcomeOf(store, response, (await startWork(store, config, body, actor)).trigger_id),
+  }),
+  route({
+    method: 'get',
+    path: '/work-items/:item',
+    summary: 'Show a work item, named by the start of its id, its workflow id or owner/repo#7',
+    answer: WorkItemDetail,
+    handle(call) {
+      const item = detailOf(call.store, findWorkItem(call.store, call.name));
+      return { ...item, links: linksOf(call, item) };
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/work-items/:item/transcript',
+    summary: 'Read what the agent said and did, the oldest first',
+    query: Paging.extend({ tail: limit.unwrap().optional().describe('With no cursor, start this far from the end.') }),
+    answer: pageOf(TranscriptLine),
+    handle({ store, name, query: { cursor, tail, limit } }) {
+      const { id } = findWorkItem(store, name);
+      const after = cursor ?? (tail ? transcriptTail(store, id, tail) : 0);
+      const lines = readTranscript(store, id, { after, limit: limit + 1 });
+      const items = lines.slice(0, limit);
+      return { items, next_cursor: lines.length > limit ? String(items.at(-1)?.seq) : null };
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/work-items/:item/tool-calls',
+    summary: 'List tool calls with their policy decisions, the newest first',
+    query: Paging,
+    answer: pageOf(ToolCall),
+    handle: ({ store, name, query }) =>
+      newestPage(query, (page) => listToolExecutions(store, findWorkItem(store, name).id, page)),
+  }),
+  control('pause', 'Stop the container and the clock', Reason),
+  control('resume', 'Go on with the same conversation', Reason),
+  control('cancel', 'End a work item', Reason),
+  control('steer', 'Tell the agent something, or answer it', z.strictObject({ text: words.min(1) })),
+  control('extend', 'Add these amounts to the budget; with none, the default budget again', BudgetAmounts),
+  control('retry', 'Try failed, cancelled or refused work again', Reason),
+  route({
+    method: 'get',
+    path: '/commands/:trigger_id',
+    summary: 'See what came of a command that was answered with 202',
+    answer: Receipt,
+    handle: ({ store, name }) => receiptOf(store, name),
+  }),
+  route({
+    method: 'get',
+    path: '/approvals',
+    summary: 'List requests for approval, the newest first',
+    query: Paging.extend({ status: z.enum(APPROVAL_STATUSES).optional(), work_item: name, company: name }),
+    answer: pageOf(Approval.extend({ workflow_id: z.string() })),
+    handle({ store, query }) {
+      const filter = {
+        status: query.status,
+        work_item_id: query.work_item && findWorkItem(store, query.work_item).id,
+        company_id: companyFilter(store, query.company),
+      };
+      return newestPage(query, (page) =>
+        listApprovals(store, { ...filter, ...page }).map((row) => withWork(store, row)),
+      );
+    },
+  }),
+  verdict('approve', 'Allow the exact call, once or always', Note.extend({ always: z.boolean().optional() })),
+  verdict('deny', 'Refuse the call; the agent is told the note', Note),
+];
