@@ -2,6 +2,7 @@ import express, { type ErrorRequestHandler, type Express } from 'express';
 import { messageOf } from '../core/errors.ts';
 import { readiness } from './health.ts';
 import { metrics } from './metrics.ts';
+import { operatorRoutes } from './rest/index.ts';
 import type { Service } from './service.ts';
 import { MAX_DELIVERY_BYTES, webhookHandlers } from './webhook.ts';
 
@@ -19,5 +20,12 @@ export function createApp(service: Service): Express {
   app.get('/healthz', (_request, response) => void response.json({ ok: true }));
   app.get('/readyz', readiness(service));
   app.get('/metrics', metrics(service));
+  app.use(
+    operatorRoutes({
+      ...service,
+      temporalNamespace: service.temporal.options.namespace,
+      onError: (err) => service.log.error({ err }, 'A request failed'),
+    }),
+  );
   return app;
 }
