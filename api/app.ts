@@ -1,6 +1,8 @@
 import express, { type ErrorRequestHandler, type Express } from 'express';
 import { messageOf } from '../core/errors.ts';
+import { LEDGER_PATH } from '../core/ledger-calls.ts';
 import { readiness } from './health.ts';
+import { ledgerRoutes } from './ledger-route.ts';
 import { metrics } from './metrics.ts';
 import { operatorRoutes } from './rest/index.ts';
 import type { Service } from './service.ts';
@@ -20,6 +22,7 @@ export function createApp(service: Service): Express {
   app.get('/healthz', (_request, response) => void response.json({ ok: true }));
   app.get('/readyz', readiness(service));
   app.get('/metrics', metrics(service));
+  app.use(LEDGER_PATH, ledgerRoutes(service));
   app.use(
     operatorRoutes({
       ...service,

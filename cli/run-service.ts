@@ -4,14 +4,13 @@ import { lockStateDir } from '../store/lock.ts';
 import { seedRules } from '../store/policy-rules.ts';
 import { adminTokenFile, ensureAdminToken } from '../store/tokens.ts';
 import { freePort } from '../tools/free-port.ts';
-import { createLog, type Log } from '../tools/log.ts';
-import type { Stoppable } from '../tools/loop.ts';
+import { createLog } from '../tools/log.ts';
 import { createTemporalClient, temporalSettings, usesCluster } from '../tools/temporal.ts';
 import { openContext } from './context.ts';
 import type { ServiceOptions } from './service-options.ts';
+import { untilSignalled } from './until-signalled.ts';
 
 const UI_PORT_OFFSET = 1000;
-const STOP_TIMEOUT_MS = 15_000;
 
 /** Runs the API, the worker or both, until a signal ends the process. */
 export async function runService(command: Command, roles: ('api' | 'worker')[]): Promise<void> {
@@ -38,7 +37,8 @@ export async function runService(command: Command, roles: ('api' | 'worker')[]):
       if (!usesCluster()) started.push(await keepEmbeddedTemporal(stateDir, { port, uiPort }, log));
       const [{ installRuntime }, { startHomeWorker }] = await loading;
       installRuntime(log);
-      const worker = await startHomeWorker(shared, settings);
+      const withRuns = { ...shared, runs: options.runs };
+      const worker = await startHomeWorker(withRuns, settings);
       started.push(worker);
       void worker.ready.then(() => log.info('The worker is ready.'));
     }
@@ -52,28 +52,6 @@ export async function runService(command: Command, roles: ('api' | 'worker')[]):
         `Listening on ${api.url}. Webhooks go to /webhooks/forgejo; the dashboard's token is in ${adminTokenFile(stateDir)}.`,
       );
     }
+    return undefined;
   });
-}
-
-/** Starts the parts, and stops them in reverse when one fails to start or a signal comes. A second signal ends it at once. */
-export async function untilSignalled(
-  log: Log,
-  start: (started: Stoppable[]) => Promise<void>,
-  stopTimeoutMs = STOP_TIMEOUT_MS,
-): Promise<never> {
-  const started: Stoppable[] = [];
-  let signals = 0;
-  const signalled = new Promise<void>((resolve) => {
-    for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => (++signals > 1 ? process.exit(1) : resolve()));
-  });
-  try {
-    await start(started);
-    await signalled;
-    log.info('Stopping. Containers keep running, and the next start takes them over.');
-  } finally {
-    // With Temporal away a worker cannot stop cleanly; nothing is lost by leaving it.
-    setTimeout(() => process.exit(), stopTimeoutMs).unref();
-    for (const part of started.reverse()) await part.stop();
-  }
-  process.exit(0);
 }

@@ -5,11 +5,20 @@ export interface ServiceOptions {
   port: number;
   temporalPort: number;
   temporalUiPort?: number;
+  runs?: number;
 }
 
-function port(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a port between 0 and 65535.');
+export const wholeNumber = (max: number) => (text: string) => {
+  if (!/^\d+$/.test(text) || Number(text) > max)
+    throw new InvalidArgumentError(`Give a whole number from 0 to ${max}.`);
   return Number(text);
+};
+
+const port = wholeNumber(65_535);
+
+export function withRunsOption(command: Command): Command {
+  const help = 'containers at once on this host (default: max_concurrent_runs, else from its cores and memory)';
+  return command.option('--runs <count>', help, wholeNumber(1000));
 }
 
 export function withListenOptions(command: Command): Command {

@@ -129,8 +129,8 @@ export interface Ledger {
   comment(lease: Lease, key: string, text: string): Promise<void>;
   reportTrouble(trouble: TroubleReport): Promise<void>;
   clearTrouble(name: string): Promise<void>;
-  /** Returns the closed sessions whose workspace the host should remove, each once. */
-  hostHeartbeat(host: HostReport): Promise<string[]>;
+  /** Says how many work items run on the host, and names, each once, the sessions whose workspace it should remove. */
+  hostHeartbeat(host: HostReport): Promise<{ running: number; closed_sessions: string[] }>;
   /** Of the given attempts, those that may still have a container. */
   openAttempts(attemptIds: string[]): Promise<string[]>;
   /** Of the given sessions, those whose workspace this host should keep, the longest idle first. */

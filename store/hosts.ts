@@ -1,9 +1,11 @@
 import type { HostReport } from '../core/ledger.ts';
 import type { Store } from './store.ts';
+import { clearTrouble } from './troubles.ts';
 
 export const HOST_HEARTBEAT_MS = 3000;
 /** A host that has been silent this long is taken for gone. */
 const HOST_SILENCE_MS = 15_000;
+const FORGET_HOST_MS = 600_000;
 
 export interface Host {
   id: string;
@@ -16,6 +18,12 @@ export interface Host {
 
 export function recordHeartbeat(store: Store, { id, name, capacity, draining }: HostReport): void {
   store.run('INSERT OR REPLACE INTO host VALUES (?, ?, ?, ?, ?)', id, name, capacity, Number(draining), store.now());
+  // A host that has left for good must not keep the installation unready.
+  const gone = store.all<{ id: string }>(
+    "DELETE FROM host WHERE seen_at < ? AND id NOT IN (SELECT host FROM work_item WHERE status = 'running') RETURNING id",
+    store.now() - FORGET_HOST_MS,
+  );
+  for (const trouble of gone.flatMap((host) => [`engine:${host.id}`, `disk:${host.id}`])) clearTrouble(store, trouble);
 }
 
 export function listHosts(store: Store): (Host & { alive: boolean })[] {

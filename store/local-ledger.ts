@@ -9,7 +9,7 @@ import { lastAttempt, startClock, stopClock } from './attempts.ts';
 import { takeLease } from './briefing.ts';
 import { count } from './counters.ts';
 import { askForRefusedHosts, type Caller, decideCall } from './decisions.ts';
-import { recordHeartbeat } from './hosts.ts';
+import { listHosts, recordHeartbeat } from './hosts.ts';
 import { listMessages } from './messages.ts';
 import { admitRequest, interruptionOf, recordUsage, warnOfCaps } from './metering.ts';
 import { postForItem } from './posts.ts';
@@ -124,7 +124,8 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
         recordHeartbeat(store, host);
         const sql = `UPDATE session SET state = 'swept', host = NULL WHERE state = 'closed' AND host = ?
           AND NOT EXISTS (SELECT 1 FROM work_item WHERE id = work_item_id AND status = 'running') RETURNING id`;
-        return store.all<{ id: string }>(sql, host.id).map(({ id }) => id);
+        const running = listHosts(store).find(({ id }) => id === host.id)?.running ?? 0;
+        return { running, closed_sessions: store.all<{ id: string }>(sql, host.id).map(({ id }) => id) };
       }),
 
     async openAttempts(ids) {
@@ -143,7 +144,7 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
       return sessions.map(({ id, repo_id, status }) => ({
         id,
         repo_id,
-        evictable: ['completed', 'failed', 'cancelled', 'refused'].includes(status),
+        evictable: status === 'completed' || status === 'cancelled',
       }));
     },
 

@@ -1,9 +1,9 @@
 import { type Config, findType } from '../config/config.ts';
 import { PROVIDER_OF } from '../core/agent.ts';
-import { type Placement, planQueue } from '../core/queue.ts';
+import { type HostRoom, type Placement, planQueue } from '../core/queue.ts';
 import { listAgents, resolveAgent } from './agents.ts';
 import { concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
-import { listHosts } from './hosts.ts';
+import { type Host, listHosts } from './hosts.ts';
 import { abandonWorkspace, getSession } from './sessions.ts';
 import { SpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
@@ -21,6 +21,20 @@ const modelTrouble = (config: Config, type: string) =>
 /** Holds that concern every host and every provider. */
 export function generalHold(troubles: Trouble[]): Trouble | undefined {
   return troubles.find(({ holds, name }) => holds && !name.includes(':'));
+}
+
+/** A host that takes no work now is still listed, with no room, so that its sessions keep their workspaces. */
+function roomOnHosts(store: Store, troubles: Trouble[]): { hosts: HostRoom[]; lowDisk: Trouble | undefined } {
+  const troubleOf = (part: string, host: Host) => troubles.find(({ name }) => name === `${part}:${host.id}`);
+  const live = listHosts(store).filter(({ alive, capacity }) => alive && capacity > 0);
+  const willing = live.filter((host) => !host.draining && !troubleOf('disk', host));
+  // Where no engine answers, the work starts all the same and shows the outage in its status.
+  const working = willing.filter((host) => !troubleOf('engine', host));
+  const open = working.length > 0 ? working : willing;
+  return {
+    hosts: live.map((host) => ({ id: host.id, free: open.includes(host) ? host.capacity - host.running : 0 })),
+    lowDisk: open.length === 0 ? live.map((host) => troubleOf('disk', host)).find(Boolean) : undefined,
+  };
 }
 
 function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; placement: Placement }[] {
@@ -45,13 +59,10 @@ function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; pl
     free: (findType(config, type)?.runs_per_agent ?? 0) - running.filter(({ agent }) => agent === name).length,
   }));
 
-  const holds = listTroubles(store).filter((trouble) => trouble.holds);
-  const fullDisk = (hostId: string) => holds.find(({ name }) => name === `disk:${hostId}`);
-  const live = listHosts(store).filter(({ alive, draining }) => alive && !draining);
-  const hosts = live
-    .filter(({ id }) => !fullDisk(id))
-    .map(({ id, capacity, running }) => ({ id, free: capacity - running }));
-  const forAll = generalHold(holds) ?? (hosts.length === 0 && live[0] ? fullDisk(live[0].id) : undefined);
+  const troubles = listTroubles(store);
+  const holds = troubles.filter((trouble) => trouble.holds);
+  const { hosts, lowDisk } = roomOnHosts(store, troubles);
+  const forAll = generalHold(holds) ?? lowDisk;
 
   const modelHold = (type: string) => holds.find(({ name }) => name === modelTrouble(config, type));
   const freeRuns = (config.max_concurrent_runs ?? Number.POSITIVE_INFINITY) - running.length;
@@ -126,7 +137,7 @@ export function advanceQueue(store: Store, config: Config): string[] {
 export function leaveDeadHost(store: Store, item: WorkItemRow): void {
   const hosts = listHosts(store).filter(({ alive }) => alive);
   if (item.status !== 'running' || item.stop || hosts.some(({ id }) => id === item.host)) return;
-  if (hosts.some(({ draining }) => !draining)) {
+  if (hosts.some(({ draining, capacity }) => !draining && capacity > 0)) {
     stopClock(store, lastAttempt(store, item.id)?.id ?? '', lastSeen(store, item.host));
     setStatus(store, item, 'queued', { reason: 'Its worker went away.', columns: { epoch: item.epoch + 1 } });
   } else {

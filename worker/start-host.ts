@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, hostname, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { createHost, type Host } from '../activities/host.ts';
 import { createHostActivities } from '../activities/host-activities.ts';
@@ -18,12 +19,16 @@ import { keepWorker } from './temporal-worker.ts';
 
 export type HostOptions = Pick<Host, 'config' | 'ledger' | 'log' | 'redact'> & {
   stateDir: string;
+  /** Containers at once on this host; with 0 it needs no engine. */
+  runs?: number;
   temporal: TemporalSettings;
 };
 
 export interface RunningHost extends Stoppable {
   retryContext: RetryContext;
   ready: Promise<void>;
+  /** Takes no new work, and waits up to `ms` for what it has. */
+  drain(ms: number): Promise<void>;
 }
 
 /** A host is its state folder, where its workspaces are; its name may change. */
@@ -39,19 +44,25 @@ export function capacityOf({ max_concurrent_runs, sandbox }: Config): number {
   return max_concurrent_runs ?? Math.max(1, Math.min(availableParallelism() * 2, byMemory));
 }
 
+/** Fetches and asks now what the first run would otherwise wait for. */
+async function prepareToRun(host: Host): Promise<Stoppable> {
+  for (const runner of new Set(Object.values(host.config.types).map((type) => type.runner))) await host.kitOf(runner);
+  host.engine.traits().catch(() => {});
+  return startSweeper(host);
+}
+
 /** Runs containers for the installation. Stopping leaves them running, for the next start to re-attach. */
 export async function startHost(options: HostOptions): Promise<RunningHost> {
   const { config, ledger, log, redact, stateDir } = options;
   const host = createHost({ ...options, id: hostIdOf(stateDir), engine: new Engine(usualDockerHost()) });
-  for (const runner of new Set(Object.values(config.types).map((type) => type.runner))) await host.kitOf(runner);
-  // Asked now, so that the first run does not wait for it.
-  host.engine.traits().catch(() => {});
-
-  const sweeper = await startSweeper(host);
-  const report = { id: host.id, name: hostname(), capacity: capacityOf(config), draining: false };
+  const report = { id: host.id, name: hostname(), capacity: options.runs ?? capacityOf(config), draining: false };
+  const sweeper = report.capacity > 0 ? await prepareToRun(host) : undefined;
+  let isDrained = false;
   const heartbeat = startLoop('heartbeat', HOST_HEARTBEAT_MS, log, async () => {
-    for (const id of await ledger.hostHeartbeat(report))
-      removeSession(host, id).catch((error) => log.warn(messageOf(error)));
+    const { draining } = report;
+    const { running, closed_sessions } = await ledger.hostHeartbeat(report);
+    isDrained = draining && running === 0;
+    for (const id of closed_sessions) removeSession(host, id).catch((error) => log.warn(messageOf(error)));
   });
 
   const retryContext: RetryContext = {
@@ -76,6 +87,12 @@ export async function startHost(options: HostOptions): Promise<RunningHost> {
   return {
     retryContext,
     ready: worker.ready,
-    stop: async () => void (await Promise.all([worker.stop(), heartbeat.stop(), sweeper.stop()])),
+    async drain(ms) {
+      log.info('Draining: taking no new work, and finishing what is under way. Another signal stops at once.');
+      report.draining = true;
+      heartbeat.ring();
+      for (const giveUpAt = Date.now() + ms; !isDrained && Date.now() < giveUpAt; ) await sleep(100);
+    },
+    stop: async () => void (await Promise.all([worker.stop(), heartbeat.stop(), sweeper?.stop()])),
   };
 }

@@ -1,11 +1,25 @@
 import type { Command } from 'commander';
 import { command } from '../output.ts';
-import { withTemporalOptions } from '../service-options.ts';
+import { wholeNumber, withRunsOption, withTemporalOptions } from '../service-options.ts';
 
 export function register(program: Command): void {
-  const worker = command(program, 'worker', 'Run only the worker: workflows and containers', 'worker');
-  withTemporalOptions(worker).action(async () => {
-    const { runService } = await import('../run-service.ts');
-    await runService(worker, ['worker']);
-  });
+  const worker = command(
+    program,
+    'worker',
+    'Run only the worker: beside the database, or with --api-url on another host',
+    'worker --api-url https://forgehand.example.com --token-file worker.token',
+  );
+  withRunsOption(withTemporalOptions(worker))
+    .option('--api-url <url>', 'run only containers, for the installation whose API is there')
+    .option('--token-file <file>', "with --api-url: this worker's token")
+    .option(
+      '--drain-seconds <seconds>',
+      'with --api-url: how long SIGTERM waits for the runs under way',
+      wholeNumber(86_400),
+      1800,
+    )
+    .action(async ({ apiUrl }) => {
+      if (apiUrl) return (await import('../run-remote-worker.ts')).runRemoteWorker(worker);
+      await (await import('../run-service.ts')).runService(worker, ['worker']);
+    });
 }

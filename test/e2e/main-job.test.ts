@@ -186,7 +186,7 @@ describe('a runaway agent', () => {
       expect(item.status).toBe('capped');
       expect(await stack.containers()).toEqual([]);
       expect(place.events(item, 'run.capped').map(({ data }) => data)).toEqual([{ cap, limit, used }]);
-      expect(await place.pulls()).toMatchObject([{ title: 'WIP: Do the thing', requested_reviewers: [] }]);
+      expect(await place.pulls()).toMatchObject([{ title: 'WIP: Do the thing', requested_reviewers: null }]);
       expect(await place.file('dev/1', 'notes.txt')).toContain('more');
       expect((await place.said(number, /@maintainer I stopped/)).body).toContain('/extend');
       if (cap === 'tokens') expect(place.requests().map(({ maxTokens }) => maxTokens)).toEqual([1000, 650, 300]);

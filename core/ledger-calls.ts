@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { AgentMessage } from './agent-message.ts';
+import type { Ledger } from './ledger.ts';
+import { Call } from './policy.ts';
+
+export const LEDGER_PATH = '/ledger';
+
+/** Hosts and the API must be of one release, since what they exchange is no public format. */
+export const VERSION_HEADER = 'x-forgehand-version';
+
+const text = z.string();
+const count = z.int().nonnegative();
+const Lease = z.object({ work_item_id: text, attempt_id: text.nullable(), epoch: z.int() });
+const Usage = z.object({
+  input_tokens: count,
+  cache_write_tokens: count,
+  cache_read_tokens: count,
+  output_tokens: count,
+});
+
+const Cap = z.object({
+  cap: z.enum(['iterations', 'tokens', 'wall_clock', 'cost']),
+  limit: z.number(),
+  used: z.number(),
+});
+const RunResult = z.union([
+  z.object({
+    kind: z.literal('message'),
+    message: AgentMessage,
+    check: z.object({ command: text, passed: z.boolean(), output: text }).optional(),
+    triage: z.object({ kind: z.enum(['question', 'approval', 'blocked']), text }).optional(),
+  }),
+  z.object({ kind: z.literal('capped'), cap: Cap }),
+  z.object({ kind: z.enum(['approval', 'stopped']) }),
+  z.object({ kind: z.literal('outage'), reason: text, retry_after_ms: z.number().optional() }),
+  z.object({ kind: z.enum(['held', 'crashed', 'failed', 'no_message', 'lost']), reason: text }),
+]);
+
+/** The arguments of each of the ledger's calls, as another host sends them. */
+export const LEDGER_CALLS = {
+  takeLease: z.tuple([text, text]),
+  pulse: z.tuple([Lease]),
+  startClock: z.tuple([Lease]),
+  stopClock: z.tuple([Lease, z.number()]),
+  admitRequest: z.tuple([Lease, z.uuid(), text]),
+  recordUsage: z.tuple([
+    Lease,
+    z.uuid(),
+    z.object({ usage: Usage, state: z.enum(['streaming', 'complete', 'cut']), tags: z.array(text) }),
+  ]),
+  decide: z.tuple([Lease, text, Call, z.boolean()]),
+  askForRefusedHosts: z.tuple([Lease]),
+  appendTranscript: z.tuple([
+    Lease,
+    z.array(z.object({ key: text, kind: z.enum(['text', 'tool', 'result', 'system']), text })),
+  ]),
+  recordResult: z.tuple([Lease, RunResult]),
+  recordHeads: z.tuple([
+    Lease,
+    text,
+    z.object({ local_head: text.nullable(), signed_head: text.nullable(), pushed_head: text.nullable() }),
+  ]),
+  recordPull: z.tuple([Lease, z.object({ number: z.int(), url: text })]),
+  recordArtifact: z.tuple([
+    Lease,
+    z.object({
+      kind: z.enum(['branch', 'pull_request', 'review', 'transcript', 'issue']),
+      ref: text,
+      url: text.nullable(),
+    }),
+  ]),
+  recordRename: z.tuple([Lease, text]),
+  recordNewConversation: z.tuple([Lease]),
+  comment: z.tuple([Lease, text, text]),
+  reportTrouble: z.tuple([
+    z.object({ name: text, reason: text, holds: z.boolean().optional(), work_item_id: text.optional() }),
+  ]),
+  clearTrouble: z.tuple([text]),
+  hostHeartbeat: z.tuple([z.object({ id: text, name: text, capacity: count, draining: z.boolean() })]),
+  openAttempts: z.tuple([z.array(text)]),
+  liveSessions: z.tuple([text, z.array(text)]),
+  installationId: z.tuple([]),
+} satisfies { [Name in keyof Ledger]: z.ZodType<Parameters<Ledger[Name]>> };
+
+export const isLedgerCall = (name: string): name is keyof Ledger => Object.hasOwn(LEDGER_CALLS, name);
