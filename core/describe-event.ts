@@ -7,11 +7,13 @@ function shown(value: unknown): string {
   return /^[^\s"]+$/.test(value) ? value : JSON.stringify(value);
 }
 
-/** An event's data on one line, without the ids that only programs need. */
+/** An event's data on one line, what came of it first, without the ids that only programs need. */
 export function describeData(data: Record<string, unknown>, max = 300): string {
   const pairs = Object.entries(data).filter(
     ([key, value]) => value != null && (key === 'workflow_id' || !NOISE.test(key)),
   );
+  const saysWhy = ([key]: [string, unknown]) => Number(['status', 'decision', 'outcome', 'reason'].includes(key));
+  pairs.sort((one, other) => saysWhy(other) - saysWhy(one));
   return clip(pairs.map(([key, value]) => `${key}=${shown(value)}`).join(' '), max);
 }
 

@@ -42,10 +42,13 @@ const ofSession = (condition: string) => `EXISTS (SELECT 1 FROM session s WHERE 
 
 /** Newest first. */
 export function listWorkItems(store: Store, filter: WorkFilter = {}): WorkItemListing[] {
+  // One issue is found through its repository's sessions; a whole repository, by reading back from the newest.
   const [conditions, values] = where({
     'status IN (SELECT value FROM json_each(?))': filter.statuses && JSON.stringify(filter.statuses),
     'agent = ? COLLATE NOCASE': filter.agent,
-    [ofSession('repo = ? COLLATE NOCASE')]: filter.repo,
+    [filter.number
+      ? 'session_id IN (SELECT id FROM session WHERE repo = ? COLLATE NOCASE)'
+      : ofSession('repo = ? COLLATE NOCASE')]: filter.repo,
     [ofSession('? IN (number, pull_number)')]: filter.number,
     [ofSession("instr(lower(title || ' ' || key), lower(?))")]: filter.search,
     'company_id = ?': filter.company_id,

@@ -1,4 +1,4 @@
-import express, { type ErrorRequestHandler, Router } from 'express';
+import express, { type ErrorRequestHandler, type RequestHandler, Router } from 'express';
 import { z } from 'zod';
 import { packagePath } from '../../tools/package-root.ts';
 import type { Access } from './access.ts';
@@ -16,9 +16,12 @@ const askToLogIn: ErrorRequestHandler = (error, request, response, next) => {
 /** The built page, and the log-in form that stands in for it. */
 export function dashboardRoutes(access: Access): Router {
   const root = packagePath('dist', 'dashboard');
+  const guard: RequestHandler = (request, _response, next) => {
+    access.identify(request);
+    next();
+  };
   const front = Router()
-    .get('/', (request, response, next) => {
-      access.identify(request);
+    .get('/', guard, (_request, response, next) => {
       response.sendFile('index.html', { root, cacheControl: false }, (error) => {
         if (error && !response.headersSent)
           next(new HttpError(503, 'The dashboard is not built. Run `npm run build`.'));
@@ -29,16 +32,15 @@ export function dashboardRoutes(access: Access): Router {
       // Relative, so that it holds behind a proxy's sub-path. The browser keeps the part after `#`.
       response.redirect(303, './');
     })
+    // Otherwise express would answer OPTIONS by itself.
+    .all('/', guard)
     .use(askToLogIn);
 
   return Router()
     .use(front)
     .use(
       '/assets',
-      (request, _response, next) => {
-        access.identify(request);
-        next();
-      },
+      guard,
       express.static(`${root}/assets`, {
         cacheControl: false,
         redirect: false,

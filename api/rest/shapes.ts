@@ -93,6 +93,8 @@ export const ToolCall = z.object({
   id: text,
   company_id: text,
   work_item_id: text,
+  attempt_id: maybe,
+  call_key: text,
   actor: text,
   tool: text,
   environment: z.enum(ENVIRONMENTS),
@@ -213,7 +215,11 @@ export const Token = z.object({
   revoked_at: time.nullable(),
 });
 
-const Spending = z.object({ spent_usd: z.number(), limit_usd: z.number().nullable() });
+const Spending = z.object({
+  period: z.enum(['day', 'month']),
+  spent_usd: z.number(),
+  limit_usd: z.number().nullable(),
+});
 
 export const Overview = z.object({
   work: z.record(

@@ -30,8 +30,8 @@ const sentence = (words: unknown) =>
     .replace(/^./, (first) => first.toUpperCase());
 const lines = (...parts: unknown[]) => clip(parts.filter(Boolean).join('\n'), 600);
 
-/** An event as a step in a work item's story. */
-export function stepOf({ type, data }: LogEvent): { title: string; text: string; tone: Tone } {
+/** An event as a step in a work item's story; null when its neighbours say the same. */
+export function stepOf({ type, data }: LogEvent): { title: string; text: string; tone: Tone } | null {
   const step = (title: string, text = '', tone: Tone = 'plain') => ({ title, text, tone });
   switch (type) {
     case 'work_item.created':
@@ -43,7 +43,7 @@ export function stepOf({ type, data }: LogEvent): { title: string; text: string;
     case 'run.started':
       return step(`Iteration ${data.iteration} ${data.attempt === 1 ? 'began' : 'went on'}`);
     case 'run.ended':
-      return step('The run stopped', lines(data.reason ?? sentence(data.kind)));
+      return data.reason ? step('The run stopped', lines(data.reason)) : null;
     case 'agent.message':
       return step(sentence(data.type), lines(data.summary, data.question));
     case 'trigger.handled':
@@ -51,12 +51,14 @@ export function stepOf({ type, data }: LogEvent): { title: string; text: string;
     case 'trigger.ignored':
       return step(`${sentence(data.kind)} ignored`, lines(data.outcome ?? data.reason), 'warn');
     case 'artifact.created':
+      if (data.kind === 'transcript') return null;
       return step(
         `New ${String(data.kind).replace('_', ' ')}`,
         lines(data.url ?? (data.kind === 'branch' && data.ref)),
       );
     case 'approval.requested':
-      return step('Asked for approval');
+    case 'run.capped':
+      return null;
     default:
       return step(sentence(type), describeData(data));
   }
@@ -70,4 +72,13 @@ export function readableInput(input: unknown): string {
   return Object.entries(input)
     .map(([name, value]) => `${name}: ${shown(value)}`)
     .join('\n');
+}
+
+/** Stored JSON, which may have been cut short. */
+export function readableJson(json: string): string {
+  try {
+    return readableInput(JSON.parse(json));
+  } catch {
+    return json;
+  }
 }

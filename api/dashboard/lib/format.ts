@@ -34,7 +34,7 @@ export function stopwatch(seconds: number): string {
 }
 
 export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${formatCount(count)} ${count === 1 ? one : many}`;
+  `${formatCount(count)}\u00A0${count === 1 ? one : many}`;
 
 /** A sum with unpriced responses in it is only a floor. */
 export function costOf({ cost_usd, known_cost_usd }: CostRow): string {

@@ -37,7 +37,7 @@ function columns(types: AgentType[], type?: AgentType): Column<Agent>[] {
           <p class="meta">
             {running.map((key) => (
               <a key={key} href={workLink(key)}>
-                {key}
+                {key.replace(/^[^:]+:(.+):(\d+)$/, '$1#$2').replace(/^[^:]+:(.+):ask-.*/, 'A question on $1')}
               </a>
             ))}
             {notes && <span class="clipped">{notes}</span>}

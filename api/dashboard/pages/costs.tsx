@@ -117,7 +117,7 @@ export function Costs({ query: { days: asked, company } }: Place) {
   const report = byDay.data;
   return (
     <>
-      <PageHead title="Costs" lead={`Days begin at midnight in ${time_zone}, as the daily limit’s do.`}>
+      <PageHead title="Costs" lead={`Days are counted in ${time_zone}.`}>
         {(companies.size > 1 || company) && (
           <ChoiceFilter
             name="company"

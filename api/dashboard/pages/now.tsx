@@ -76,7 +76,8 @@ function Tiles({ overview }: { overview: Overview }) {
           {work.running.count} <small>of {counted(slots, 'slot')}</small>
         </dd>
         <dd>
-          {formatCount(work.queued.count)} queued{work.paused.count > 0 && `, ${formatCount(work.paused.count)} paused`}
+          {counted(work.queued.count, 'queued', 'queued')}
+          {work.paused.count > 0 && `, ${counted(work.paused.count, 'paused', 'paused')}`}
         </dd>
       </div>
       <div>

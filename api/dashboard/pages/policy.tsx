@@ -11,6 +11,8 @@ import { GRANTS, RuleForm } from '../parts/rule-form.tsx';
 
 const scopeOf = ({ company, agent }: Rule) => [agent, company].filter(Boolean).join(' in ') || 'everyone';
 
+const ToolName = ({ tool }: { tool: string }) => (tool === '*' ? <b>Any tool</b> : <code class="title">{tool}</code>);
+
 function parsed(input?: string): unknown {
   try {
     return input ? JSON.parse(input) : undefined;
@@ -29,7 +31,7 @@ function Verdict({ query: { tool, company, agent, input } }: Pick<Place, 'query'
   const { decision, reason, rule, outranked } = loaded.data;
   const named = (listed: Rule) => (
     <span key={listed.id}>
-      <code>{listed.tool}</code> for {scopeOf(listed)}
+      <ToolName tool={listed.tool} /> for {scopeOf(listed)}
     </span>
   );
   return (
@@ -37,8 +39,8 @@ function Verdict({ query: { tool, company, agent, input } }: Pick<Place, 'query'
       <p>
         <Badge look={DECISION_LOOKS[decision]} /> {reason}
       </p>
-      {rule && <p class="meta">Decided by {named(rule)}</p>}
-      {outranked.length > 0 && <p class="meta">Also covered by {outranked.map(named)}</p>}
+      {rule && <p class="meta">Deciding rule: {named(rule)}</p>}
+      {outranked.length > 0 && <p class="meta">Outranked: {outranked.map(named)}</p>}
     </div>
   );
 }
@@ -58,7 +60,7 @@ function TryCall({ query, agents }: Pick<Place, 'query'> & { agents: string[] })
         }}
       >
         <Field label="Tool" name="tool" value={query.tool} required placeholder="Bash, net:pypi.org, push" />
-        <Field label="Company" name="company" value={query.company} placeholder="The repository’s owner" />
+        <Field label="Company" name="company" value={query.company} placeholder="Repository owner" />
         <Field label="Agent" name="agent" value={query.agent} choices={[['', 'Any'], ...agents]} />
         <Field label="Input" name="input" value={query.input} placeholder="Optional JSON" />
         <button type="submit">Try it</button>
@@ -74,7 +76,7 @@ const columns = (agents: string[]): Column<Rule>[] => [
     kind: 'main',
     cell: ({ tool, input_hash, enabled, note }) => (
       <>
-        <code class="title">{tool}</code> {input_hash && <Badge look={['One exact call', 'plain']} />}{' '}
+        <ToolName tool={tool} /> {input_hash && <Badge look={['One exact call', 'plain']} />}{' '}
         {!enabled && <Badge look={['Off', 'warn']} />} {note && <span class="note">{note}</span>}
       </>
     ),

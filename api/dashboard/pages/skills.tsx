@@ -182,15 +182,15 @@ export function Skills({ query }: Place) {
               {rows.slice(0, MAX_SHOWN.skills).map(({ name, description }) => (
                 <tr key={name}>
                   <th scope="row">
-                    <div class="item-head">
-                      {name}
+                    <div class="skill">
+                      <span>{name}</span>
+                      <small class="clipped" title={description}>
+                        {description}
+                      </small>
                       <Remove what={name} path={`skills/${name}`}>
                         It leaves the catalogue and every agent’s list.
                       </Remove>
                     </div>
-                    <small class="clipped" title={description}>
-                      {description}
-                    </small>
                   </th>
                   {shownAgents.map((agent) => (
                     <td key={agent.name}>

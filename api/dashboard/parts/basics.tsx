@@ -83,8 +83,9 @@ export const Pending = ({ of }: { of: Loaded<unknown> }) =>
 export function ActionButton({ action, kind, children }: Children & { action: () => Promise<unknown>; kind?: string }) {
   const { tell } = useApp();
   const [isBusy, setBusy] = useState(false);
-  const run = () => {
-    if (isBusy) return;
+  const run = ({ detail: clicks }: MouseEvent) => {
+    // The second half of a double click could land on the next item's button.
+    if (isBusy || clicks > 1) return;
     setBusy(true);
     action()
       .catch((error) => tell(messageOf(error), 'bad'))

@@ -2,7 +2,7 @@ import { revealHidden } from '../../../core/describe-event.ts';
 import { clip } from '../../../core/text.ts';
 import { withQuery } from '../lib/api.ts';
 import { usePages } from '../lib/data.ts';
-import { DECISION_LOOKS, readableInput, stepOf } from '../lib/describe.ts';
+import { DECISION_LOOKS, readableJson, stepOf } from '../lib/describe.ts';
 import { whoIs } from '../lib/format.ts';
 import { link } from '../lib/place.ts';
 import type { LogEvent, ToolCall, WorkItem } from '../lib/types.ts';
@@ -17,7 +17,9 @@ export function Timeline({ item }: { item: WorkItem }) {
       {(events) => (
         <ol class="timeline">
           {events.map((event) => {
-            const { title, text, tone } = stepOf(event);
+            const step = stepOf(event);
+            if (!step) return null;
+            const { title, text, tone } = step;
             return (
               <li key={event.id} class={tone}>
                 <p class="meta">
@@ -35,15 +37,6 @@ export function Timeline({ item }: { item: WorkItem }) {
   );
 }
 
-function inputOf({ input }: ToolCall): string {
-  try {
-    return readableInput(JSON.parse(input));
-  } catch {
-    // A long input is stored cut short.
-    return input;
-  }
-}
-
 export function ToolCalls({ item }: { item: WorkItem }) {
   const pages = usePages<ToolCall>(`work-items/${item.id}/tool-calls`);
   const empty = <Empty title="No tool calls">Each call appears here with the policy decision that it ran under.</Empty>;
@@ -56,10 +49,10 @@ export function ToolCalls({ item }: { item: WorkItem }) {
               <details>
                 <summary>
                   <b>{call.tool}</b>
-                  <code class="clipped">{revealHidden(clip(inputOf(call), 200))}</code>
+                  <code class="clipped">{revealHidden(clip(readableJson(call.input), 200))}</code>
                   <Badge look={DECISION_LOOKS[call.decision]} />
                 </summary>
-                {inputOf(call) && <pre class="block">{revealHidden(inputOf(call))}</pre>}
+                {readableJson(call.input) && <pre class="block">{revealHidden(readableJson(call.input))}</pre>}
               </details>
               <p class="meta">
                 <Time at={call.at} />

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isActive } from '../../../core/work-item.ts';
 import { request, withQuery } from '../lib/api.ts';
 import { useLoaded } from '../lib/data.ts';
+import { readableJson } from '../lib/describe.ts';
 import { clock } from '../lib/format.ts';
 import type { Page, TranscriptLine, WorkItem } from '../lib/types.ts';
 import { Empty, Pending, Time } from './basics.tsx';
@@ -18,7 +19,9 @@ async function withNewLines(id: string, lines: TranscriptLine[], tail?: number):
   return next_cursor ? withNewLines(id, longer) : longer;
 }
 
-function Line({ line: { kind, text, at } }: { line: TranscriptLine }) {
+function Line({ line: { kind, text: said, at } }: { line: TranscriptLine }) {
+  const [, tool, input] = (kind === 'tool' && /^(\S+) (\{.*)$/s.exec(said)) || [];
+  const text = input ? `${tool}\n${readableJson(input)}` : said;
   const [isOpen, setOpen] = useState(kind === 'text');
   const start = text.slice(0, FOLDED.characters).split('\n').slice(0, FOLDED.lines).join('\n');
   const isFolded = !isOpen && start.length < text.trimEnd().length;

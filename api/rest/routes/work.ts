@@ -84,7 +84,8 @@ export const workRoutes = [
       const { status: statuses, agent, repo, number, search } = query;
       const company_id = companyFilter(store, query.company);
       const indexed = [statuses, agent, company_id].filter(Boolean).length;
-      const floor = indexed > 1 || repo || number || search ? searchFloor(store, 'work_item', query) : undefined;
+      const searches = !(repo && number) && (indexed > 1 || repo || number || search);
+      const floor = searches ? searchFloor(store, 'work_item', query) : undefined;
       const filter = { statuses, agent, repo, number, search, company_id };
       return newestPage(query, (page) => listWorkItems(store, { ...filter, ...page }), floor);
     },

@@ -1,0 +1,203 @@
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { getAgent } from '../../store/agents.ts';
+import { listRules } from '../../store/policy-rules.ts';
+import { addSkill } from '../../store/skills.ts';
+import { revokeToken } from '../../store/tokens.ts';
+import { accessibilityFaults, launchBrowser, openDashboard } from '../support/browser.ts';
+import { crowd, MARKUP, skillNamed } from '../support/crowd.ts';
+import { says } from '../support/ledger.ts';
+import { operatorSite } from '../support/operator.ts';
+
+const PAGES = ['', 'work', 'agents', 'skills', 'policy?tool=Bash', 'costs', 'deliveries', 'events'];
+const LOOKS = [
+  ['wide', 'light'],
+  ['narrow', 'dark'],
+  ['wide', 'dark'],
+  ['narrow', 'light'],
+];
+const SIZES = { wide: { width: 1360, height: 860 }, narrow: { width: 375, height: 1100 } };
+/** Set it to a folder to get a picture of every page in every look. */
+const SCREENSHOTS = process.env.FORGEHAND_SCREENSHOTS;
+
+let browser;
+beforeAll(async () => {
+  browser = await launchBrowser();
+});
+afterAll(() => browser?.close());
+
+async function dashboard(prepare = async (_site) => {}, options = {}) {
+  const site = await operatorSite({ prices: { 'type-model': { input: 5, output: 25 } } });
+  site.clock.now = Date.now();
+  const prepared = await prepare(site);
+  const page = await openDashboard(browser, site.url, site.admin, options);
+  const visit = async (path) => {
+    await page.goto(`${site.url}/#/${path}`);
+    await page.reload();
+    await page.locator('h1').waitFor();
+    await page.locator('.loading').first().waitFor({ state: 'detached' });
+  };
+  const fill = async (opener, fields, submit) => {
+    await opener.click();
+    const dialog = page.getByRole('dialog');
+    for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(label, { exact: true }).fill(value);
+    await dialog.getByRole('button', { name: submit, exact: true }).click();
+  };
+  return { site, page, prepared, visit, fill, button: (name) => page.getByRole('button', { name, exact: true }) };
+}
+
+async function faultsOn({ page, visit }, name, paths) {
+  const faults = [];
+  for (const [at, path] of paths.entries()) {
+    await visit(path);
+    for (const [size, colorScheme] of SCREENSHOTS ? LOOKS : LOOKS.slice(0, 2)) {
+      await page.setViewportSize(SIZES[size]);
+      await page.emulateMedia({ colorScheme });
+      if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}-${size}-${colorScheme}-${at}.png`) });
+      const found = await accessibilityFaults(page);
+      if (await page.evaluate('document.documentElement.scrollWidth > innerWidth')) found.push('it scrolls sideways');
+      if (await page.locator('#planted, img[src=x]').count()) found.push('markup became an element');
+      faults.push(...found.map((fault) => `${path} ${size} ${colorScheme}: ${fault}`));
+    }
+  }
+  return faults;
+}
+
+it('shows every page of a new installation accessibly, and says what to do next', async () => {
+  const view = await dashboard();
+  await view.page.getByText('Assign an issue to a bot').waitFor();
+  expect(await faultsOn(view, 'empty', PAGES)).toEqual([]);
+});
+
+it('shows every page with hundreds of items accessibly, on a phone too, with markup as text', async () => {
+  const view = await dashboard((site) => crowd(site, 300));
+  const item = `work/${view.prepared.waiting_approval.item().id}`;
+  await view.page.getByText(`Escape ${MARKUP} in names`).first().waitFor();
+  expect(await faultsOn(view, 'full', [...PAGES, item, `${item}?view=timeline`, `${item}?view=tools`])).toEqual([]);
+});
+
+it('keeps filters in the address, and keeps older rows while new ones come in', async () => {
+  const { site, page, button } = await dashboard((site) => crowd(site, 70), { at: 'work' });
+  const rows = () => page.locator('tbody tr').count();
+  await button('Show older').click();
+  await expect.poll(rows, { timeout: 10_000 }).toBe(70);
+  site.queued();
+  await expect.poll(rows, { timeout: 10_000 }).toBe(71);
+
+  await page.getByLabel('Status').selectOption('Completed');
+  await page.getByLabel('Search work').fill('acme/widgets#8');
+  await page.waitForURL(/status=completed&search=acme%2Fwidgets%238$/);
+  await page.reload();
+
+  await expect.poll(rows, { timeout: 10_000 }).toBe(1);
+  expect(await page.getByLabel('Search work').inputValue()).toBe('acme/widgets#8');
+});
+
+it('answers, extends, denies and retries from the first page', async () => {
+  const { page, prepared, fill, button } = await dashboard(async (site) => {
+    const ended = async (result, before = async (_issue) => {}) => {
+      const issue = await site.running();
+      await before(issue);
+      await issue.end(result);
+      return issue;
+    };
+    return {
+      asks: await ended(says('clarification.requested', { question: 'Up or down?' })),
+      capped: await ended({ kind: 'capped', cap: { cap: 'tokens', limit: 100_000, used: 100_000 } }, (issue) =>
+        issue.spend({ input_tokens: 100_000 }),
+      ),
+      waits: await ended({ kind: 'approval' }, (issue) => issue.call('forge:create_issue', { title: 'a\u202Eb' })),
+      failed: await ended(says('task.failed')),
+    };
+  });
+  await page.getByText('title: a\\u{202e}b').waitFor();
+
+  await fill(button('Answer…'), { Message: 'Round up.' }, 'Send');
+  await fill(button('Extend…'), { Tokens: '500', Minutes: '2' }, 'Extend');
+  await fill(button('Deny…'), { Reason: 'Not today.' }, 'Deny');
+  await button('Retry').click();
+
+  await page.getByText('Nothing needs you').waitFor();
+  expect(Object.values(prepared).map((issue) => issue.status())).toEqual(['queued', 'queued', 'queued', 'queued']);
+  expect(prepared.asks.unread()).toContain('Round up.');
+  expect(prepared.capped.meter().budget).toMatchObject({ max_tokens: 100_500, max_wall_seconds: 1920 });
+  expect(prepared.waits.unread().join()).toContain('Not today.');
+});
+
+it('explains an agent that a skill change skips, and offers the way round', async () => {
+  const { site, page, button } = await dashboard(
+    ({ store }) => ['pdf', 'charts'].map((name) => addSkill(store, skillNamed(name), 'system')),
+    { at: 'skills' },
+  );
+  await page.getByLabel('pdf for dev-default').selectOption('Off');
+  await page.getByText('dev-default was skipped').waitFor();
+  expect(getAgent(site.store, 'dev-default').skills).toBeNull();
+
+  await button('Give it its own list').click();
+
+  await expect.poll(() => page.getByLabel('pdf for dev-default').inputValue(), { timeout: 10_000 }).toBe('off');
+  expect(getAgent(site.store, 'dev-default').skills).toEqual(['charts']);
+});
+
+it('adds a rule by keyboard, and a tried call follows it', async () => {
+  const { site, page, button } = await dashboard(undefined, { at: 'policy?tool=net:pypi.org' });
+  await page.locator('.verdict').getByText('Needs approval').waitFor();
+
+  await button('Add rule…').focus();
+  await page.keyboard.press('Enter');
+  await page.getByRole('dialog').waitFor();
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await page.keyboard.type('net:pypi.org\n');
+
+  await page.locator('.verdict').getByText('Allowed').waitFor();
+  expect(listRules(site.store).at(-1)).toMatchObject({ environment: 'external', max_authority: 1, enabled: true });
+  expect(await page.evaluate('document.activeElement.textContent')).toBe('Add rule…');
+});
+
+it('keeps what was typed when the service refuses it, and edits and deletes an agent', async () => {
+  const { site, page, fill, button } = await dashboard(undefined, { at: 'agents' });
+  await fill(button('Add agent…'), { Name: 'dev-default', Model: 'big-model' }, 'Add');
+  await page.getByRole('alert').getByText('There is already an agent').waitFor();
+  await page.getByLabel('Name').fill('dev-big');
+  await button('Add').click();
+  const row = page.getByRole('row', { name: 'dev-big' });
+  await row.getByText('big-model (override)').waitFor();
+
+  await fill(row.getByRole('button', { name: 'Edit' }), { Model: '' }, 'Save');
+  await row.getByText('type-model (inherited)').waitFor();
+  await fill(row.getByRole('button', { name: 'Delete' }), {}, 'Delete');
+
+  await row.waitFor({ state: 'detached' });
+  expect(getAgent(site.store, 'dev-big')).toBeNull();
+});
+
+it('shows local times, says when it is disconnected, and recovers by itself', async () => {
+  const { site, page } = await dashboard(
+    (site) => {
+      site.clock.now = Date.parse('2020-03-10T12:00:00Z');
+      site.queued();
+    },
+    { at: 'events', timezoneId: 'Asia/Kolkata' },
+  );
+  expect(await page.locator('time').first().textContent()).toMatch(/^Mar 10, 5:30\sPM$/);
+  const { port } = site.server.address();
+
+  site.server.close().closeAllConnections();
+  await page.getByText('Disconnected since').waitFor();
+  site.server.listen(port, '127.0.0.1');
+
+  await page.getByText('Disconnected since').waitFor({ state: 'detached' });
+});
+
+it('gives a viewer no controls, and the log-in form once the token is revoked', async () => {
+  const site = await operatorSite();
+  site.queued();
+  const page = await openDashboard(browser, site.url, site.token('viewer'), { at: 'work/acme%2Fwidgets%231' });
+  await page.getByRole('heading', { name: 'A task' }).waitFor();
+  expect(await page.getByRole('main').getByRole('button').count()).toBe(0);
+
+  revokeToken(site.store, 'viewer', 'system');
+
+  await page.getByLabel('Token', { exact: true }).waitFor();
+  expect(await accessibilityFaults(page)).toEqual([]);
+});
