@@ -92,6 +92,13 @@ export interface HostReport {
   draining: boolean;
 }
 
+export interface LiveSession {
+  id: string;
+  repo_id: number;
+  /** All its work has been pushed, so it may go when the disk is low. */
+  evictable: boolean;
+}
+
 export interface TroubleReport {
   /** Such as `forge`, `engine:<host>` or `model:anthropic`. */
   name: string;
@@ -134,7 +141,7 @@ export interface Ledger {
   /** Of the given attempts, those that may still have a container. */
   openAttempts(attemptIds: string[]): Promise<string[]>;
   /** Of the given sessions, those whose workspace this host should keep, the longest idle first. */
-  liveSessions(hostId: string, sessionIds: string[]): Promise<{ id: string; repo_id: number; evictable: boolean }[]>;
+  liveSessions(hostId: string, sessionIds: string[]): Promise<LiveSession[]>;
   installationId(): Promise<string>;
 }
 

@@ -13,7 +13,7 @@ import { listHosts, recordHeartbeat } from './hosts.ts';
 import { listMessages } from './messages.ts';
 import { admitRequest, interruptionOf, recordUsage, warnOfCaps } from './metering.ts';
 import { postForItem } from './posts.ts';
-import { getSession, renameRepo } from './sessions.ts';
+import { getSession, liveSessions, renameRepo, takeClosedSessions } from './sessions.ts';
 import { installationId } from './settings.ts';
 import { SpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
@@ -122,10 +122,8 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
     hostHeartbeat: async (host) =>
       store.transaction(() => {
         recordHeartbeat(store, host);
-        const sql = `UPDATE session SET state = 'swept', host = NULL WHERE state = 'closed' AND host = ?
-          AND NOT EXISTS (SELECT 1 FROM work_item WHERE id = work_item_id AND status = 'running') RETURNING id`;
         const running = listHosts(store).find(({ id }) => id === host.id)?.running ?? 0;
-        return { running, closed_sessions: store.all<{ id: string }>(sql, host.id).map(({ id }) => id) };
+        return { running, closed_sessions: takeClosedSessions(store, host.id) };
       }),
 
     async openAttempts(ids) {
@@ -133,20 +131,7 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
       return store.all<{ id: string }>(sql, JSON.stringify(ids)).map(({ id }) => id);
     },
 
-    async liveSessions(hostId, ids) {
-      const sessions = store.all<{ id: string; repo_id: number; status: string }>(
-        `SELECT s.id, s.repo_id, w.status FROM session s JOIN work_item w ON w.id = s.work_item_id
-         WHERE s.id IN (SELECT value FROM json_each(?)) AND s.host = ? AND (s.state = 'open' OR w.status = 'running') ORDER BY s.active_at`,
-        JSON.stringify(ids),
-        hostId,
-      );
-      // Any other status may hold work that has not been pushed.
-      return sessions.map(({ id, repo_id, status }) => ({
-        id,
-        repo_id,
-        evictable: status === 'completed' || status === 'cancelled',
-      }));
-    },
+    liveSessions: async (hostId, ids) => liveSessions(store, hostId, ids),
 
     installationId: async () => installationId(store),
   };

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { NotFoundError } from '../core/errors.ts';
-import type { Session } from '../core/ledger.ts';
+import type { LiveSession, Session } from '../core/ledger.ts';
 import { sessionKey } from '../core/session.ts';
+import { hasEnded, type Status } from '../core/work-item.ts';
 import { ensureCompany } from './companies.ts';
 import type { Store } from './store.ts';
 
@@ -64,4 +65,30 @@ export function closeSession(store: Store, sessionId: string): void {
     sessionId,
   );
   abandonWorkspace(store, sessionId);
+}
+
+/** The closed sessions whose workspace the host is to remove; each is named once. */
+export function takeClosedSessions(store: Store, hostId: string): string[] {
+  const sql = `UPDATE session SET state = 'swept', host = NULL WHERE state = 'closed' AND host = ?
+    AND NOT EXISTS (SELECT 1 FROM work_item WHERE id = work_item_id AND status = 'running') RETURNING id`;
+  return store.all<{ id: string }>(sql, hostId).map(({ id }) => id);
+}
+
+export function liveSessions(store: Store, hostId: string, ids: string[]): LiveSession[] {
+  const sessions = store.all<{ id: string; repo_id: number; status: Status; last_run: Status | null }>(
+    `SELECT s.id, s.repo_id, w.status, (
+       SELECT status FROM work_item r WHERE session_id = s.id AND EXISTS (SELECT 1 FROM attempt WHERE work_item_id = r.id)
+       ORDER BY seq DESC LIMIT 1) AS last_run
+     FROM session s JOIN work_item w ON w.id = s.work_item_id
+     WHERE s.id IN (SELECT value FROM json_each(?)) AND s.host = ? AND (s.state = 'open' OR w.status = 'running')
+     ORDER BY s.active_at`,
+    JSON.stringify(ids),
+    hostId,
+  );
+  // A run that ended in any other way may have left commits that were never pushed.
+  return sessions.map(({ id, repo_id, status, last_run }) => ({
+    id,
+    repo_id,
+    evictable: hasEnded(status) && last_run === 'completed',
+  }));
 }

@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { packagePath } from '../../tools/package-root.ts';
+
+const BASE = ['config', 'tools', 'core'];
+const PARTS = ['forge', 'store', 'findings', ...BASE];
+
+const MAY_IMPORT = {
+  api: ['activities', ...PARTS],
+  worker: ['activities', ...PARTS],
+  activities: PARTS,
+  workflows: ['core'],
+  forge: BASE,
+  store: BASE,
+  findings: BASE,
+  config: ['core'],
+  tools: ['core'],
+  core: [],
+};
+
+function importsOf(folder) {
+  const files = readdirSync(packagePath(folder), { recursive: true, encoding: 'utf8' }).filter((file) =>
+    /\.tsx?$/.test(file),
+  );
+  return files.flatMap((name) => {
+    const file = join(folder, name);
+    const found = readFileSync(packagePath(file), 'utf8').matchAll(/(?:from |import\(|^import )'([^']+)'/gm);
+    return [...found].map(([, target]) => ({ file, target }));
+  });
+}
+
+describe('imports', () => {
+  it.each(Object.entries(MAY_IMPORT))('of %s point one way', (folder, allowed) => {
+    const own = importsOf(folder).filter(({ target }) => target.startsWith('.'));
+    const folderOf = ({ file, target }) => relative('.', join(dirname(file), target)).split('/')[0];
+    expect(own.length).toBeGreaterThan(0);
+    expect(own.filter((one) => ![folder, ...allowed].includes(folderOf(one)))).toEqual([]);
+  });
+
+  it('of core do no I/O', () => {
+    expect(importsOf('core').filter(({ target }) => target.startsWith('node:') && target !== 'node:crypto')).toEqual(
+      [],
+    );
+  });
+
+  it('of what runs containers never reach the store but through the ledger', () => {
+    const onAnyHost = /^activities\/(run|publish|host|sandbox|gateway)/;
+    expect(
+      importsOf('activities').filter(({ file, target }) => onAnyHost.test(file) && target.includes('/store/')),
+    ).toEqual([]);
+  });
+});
