@@ -30,6 +30,15 @@ export const Repo = z.object({
 });
 export type Repo = z.infer<typeof Repo>;
 
+export const Attachment = z.object({
+  id: z.number(),
+  uuid: z.string().regex(/^[\w-]+$/),
+  name: text,
+  size: z.number(),
+  created_at: time,
+});
+export type Attachment = z.infer<typeof Attachment>;
+
 export const Issue = z.object({
   number: z.number(),
   title: z.string(),

@@ -7,6 +7,7 @@ import { clip, paragraphs } from '../../core/text.ts';
 import { searchFindings } from '../../findings/index.ts';
 import { INSIDE } from '../sandbox/job.ts';
 import type { Bench } from '../sandbox/open-sandbox.ts';
+import { giveAttachments, trustedIssueAttachments } from './attachments.ts';
 
 const FINDINGS_IN_PROMPT = 3;
 const DIFF_FILE = 'changes.diff';
@@ -37,7 +38,10 @@ export async function surroundingsOf(
   bench: Bench,
 ): Promise<Surroundings> {
   const { repo, branch, base, remote, start } = bench.footing;
-  const { instructions, findings } = await bench.repoFiles();
+  const [{ instructions, findings }, attached] = await Promise.all([
+    bench.repoFiles(),
+    trustedIssueAttachments(config, bench, session).then((attachments) => giveAttachments(config, bench, attachments)),
+  ]);
   const nearest = findings
     ? searchFindings(findings, paragraphs(session.title, session.body, item.request), FINDINGS_IN_PROMPT)
     : [];
@@ -46,7 +50,7 @@ export async function surroundingsOf(
     ...(nearest.length > 0 ? ['These may bear on your task:', ...nearest.map(describeFinding)] : []),
   ];
 
-  const news = [];
+  const news = attached ? [`Attached to the issue:\n${attached}`] : [];
   if (session.is_pull) {
     // An agent that only reads has no shell to make the diff with.
     await bench.sandbox.give(

@@ -6,6 +6,7 @@ export const INSIDE = {
   given: '/forgehand/in',
   out: '/forgehand/out',
   mirror: '/forgehand/mirror',
+  attachments: '/forgehand/attachments',
   cache: '/forgehand/cache',
   workspace: '/workspace',
   home: '/home/agent',
@@ -13,6 +14,7 @@ export const INSIDE = {
 
 export const GATEWAY_PORT = 47800;
 export const GATEWAY_URL = `http://127.0.0.1:${GATEWAY_PORT}`;
+export const PACKAGES_PATH = '/packages/';
 export const SOCKET_FILE = 'gateway.sock';
 export const SUPERVISOR_FILE = 'supervisor.mjs';
 

@@ -52,6 +52,7 @@ export async function openSandbox(host: Host, briefing: Briefing, attemptId: str
   const { settingsFolder } = cliRunner(agent.runner);
   await makeReadableFolder(given);
   await makeReadableFolder(join(given, 'settings'));
+  await makeReadableFolder(workspace.attachments);
   if (writes) await makeAgentFolder(folders.cache(session.repo_id));
   const sandbox = new Sandbox(host, attemptId, {
     image: settings.image ?? agent.container_image,
@@ -60,6 +61,7 @@ export async function openSandbox(host: Host, briefing: Briefing, attemptId: str
       { from: await host.kitOf(agent.runner), to: INSIDE.kit },
       { from: join(workspace.mirror.folder, 'objects'), to: INSIDE.mirror },
       { from: join(given, 'settings'), to: settingsFolder },
+      { from: workspace.attachments, to: INSIDE.attachments },
       { from: workspace.checkout, to: INSIDE.workspace, writable: writes },
       { from: workspace.home, to: INSIDE.home, writable: true },
       ...(writes ? [{ from: folders.cache(session.repo_id), to: INSIDE.cache, writable: true }] : []),

@@ -56,6 +56,7 @@ export async function writeJson(file: string, data: unknown): Promise<void> {
 export class Workspace {
   readonly checkout: string;
   readonly home: string;
+  readonly attachments: string;
   readonly mirror: Mirror;
   readonly forge: Forge;
   readonly #host: Host;
@@ -68,6 +69,7 @@ export class Workspace {
     this.#folder = host.folders.session(briefing.session.id);
     this.checkout = join(this.#folder, 'workspace');
     this.home = join(this.#folder, 'home');
+    this.attachments = join(this.#folder, 'attachments');
     this.mirror = host.mirrorOf(briefing.session.repo_id);
     this.forge = new Forge(host.config, briefing.agent);
   }

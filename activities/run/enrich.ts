@@ -1,0 +1,37 @@
+import { repoSettings } from '../../config/repos.ts';
+import type { Message, MessageSource } from '../../core/command.ts';
+import { messageOf } from '../../core/errors.ts';
+import { oneLine, paragraphs } from '../../core/text.ts';
+import { listCommentAttachments } from '../../forge/attachments.ts';
+import { unless } from '../../forge/client.ts';
+import type { Link } from '../gateway/link.ts';
+import { giveAttachments } from './attachments.ts';
+import { fetchCiLog } from './ci-log.ts';
+
+type Context = Pick<Link, 'host' | 'briefing' | 'bench'>;
+
+/** The messages, each with the paths of its attachments or the end of its CI log. What cannot be had is said instead. */
+export async function enrichMessages(context: Context, messages: Message[]): Promise<Message[]> {
+  const failed = (error: unknown) => `What is attached to this could not be fetched: ${oneLine(messageOf(error), 200)}`;
+  const enriched = [];
+  // One at a time, since attachments share one limit.
+  for (const message of messages) {
+    const more = message.source && (await moreAbout(context, message.source).catch(failed));
+    enriched.push({ ...message, text: paragraphs(message.text, more) });
+  }
+  return enriched;
+}
+
+async function moreAbout({ host, briefing, bench }: Context, source: MessageSource): Promise<string | undefined> {
+  const { repo } = bench.footing;
+  if (source.kind === 'comment') {
+    const attachments = await listCommentAttachments(bench.workspace.forge, repo, source.comment_id).catch(unless(404));
+    const list = await giveAttachments(host.config, bench, attachments ?? []);
+    return list && `Attached:\n${list}`;
+  }
+  const command = repoSettings(host.config, repo).ci_log_command;
+  if (!command) return undefined;
+  const { text, problem } = await fetchCiLog(host, command, { ...source, repo, token_file: briefing.agent.token_file });
+  if (problem) host.log.warn({ work_item_id: briefing.item.id }, problem);
+  return text;
+}
