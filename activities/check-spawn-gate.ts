@@ -6,10 +6,12 @@ import { paragraphs } from '../core/text.ts';
 import { forgeOf, typeSettings } from '../forge/bots.ts';
 import { getIssue, listDependencies } from '../forge/issues.ts';
 import { getRepoById, listPossibleAssignees } from '../forge/repos.ts';
-import { updateLabels } from '../store/queue.ts';
+import { releaseBlocked, updateLabels } from '../store/queue.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
 import { describeItem, getWorkItem } from '../store/work-items.ts';
 import type { Home } from './home.ts';
+
+const isOpen = ({ state }: { state: string }) => state === 'open';
 
 /** Fails closed: whatever keeps it from telling is thrown, and the activity is tried again. */
 export async function checkSpawnGate({ store, config }: Home, itemId: string): Promise<Gate> {
@@ -38,8 +40,10 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
   });
   if (reason) return { kind: 'refused', reason };
 
-  const open = dependencies.filter(({ state }) => state === 'open').map((dependency) => `#${dependency.number}`);
-  return store.transaction((): Gate => {
+  const open = dependencies
+    .filter(isOpen)
+    .map(({ repository, number }) => `${repository.id === repo.id ? '' : repository.full_name}#${number}`);
+  const gate = store.transaction((): Gate => {
     renameRepo(store, repo.id, repo.full_name);
     updateLabels(store, itemId, issue?.labels.map(({ name }) => name) ?? []);
     const current = getWorkItem(store, itemId);
@@ -50,4 +54,9 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
     describeItem(store, current, { queue_place: 0, reason: `Waiting for ${open.join(', ')} to be closed.` });
     return { kind: 'blocked' };
   });
+
+  // The relay cannot have released it for a dependency that closed since the first look.
+  if (gate.kind === 'blocked' && number && !(await listDependencies(forge, repo.full_name, number)).some(isOpen))
+    store.transaction(() => releaseBlocked(store));
+  return gate;
 }

@@ -2,14 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type Config, findType } from '../config/config.ts';
 import { InputError } from '../core/errors.ts';
+import { matchesGlob } from '../core/glob.ts';
+import { isWriter } from '../core/people.ts';
 import { MAX_SIGNAL_CHARS } from '../core/session.ts';
-import { oneLine } from '../core/text.ts';
+import { clip, oneLine } from '../core/text.ts';
 import { forgeOf } from '../forge/bots.ts';
-import { getIssue } from '../forge/issues.ts';
-import { getRepo } from '../forge/repos.ts';
+import type { Forge } from '../forge/client.ts';
+import { getIssue, listComments } from '../forge/issues.ts';
+import { getRepo, listPossibleAssignees } from '../forge/repos.ts';
 import { ensureSession, sessionsAt } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { addTrigger } from '../store/triggers.ts';
+import { giveComments, giveIssueText } from './relay/context.ts';
+import { MAX_MESSAGE_CHARS } from './relay/happenings.ts';
 
 export const WorkRequest = z.strictObject({
   type: z.string().trim().min(1),
@@ -20,6 +25,16 @@ export const WorkRequest = z.strictObject({
   number: z.int().positive().optional(),
   text: z.string().trim().min(1).max(MAX_SIGNAL_CHARS).optional(),
 });
+
+async function writersComments(config: Config, forge: Forge, repo: string, number: number) {
+  const [comments, writers] = await Promise.all([
+    listComments(forge, repo, number),
+    listPossibleAssignees(forge, repo),
+  ]);
+  return comments
+    .map(({ id, user, body }) => ({ comment_id: id, actor: user?.login ?? '', text: clip(body, MAX_MESSAGE_CHARS) }))
+    .filter(({ actor }) => isWriter(config, writers, actor));
+}
 
 /** Stores an operator's request. The relay of a running service takes it from there. */
 export async function startWork(
@@ -39,7 +54,11 @@ export async function startWork(
 
   const forge = forgeOf(config, type.name);
   const repo = await getRepo(forge, request.repo);
+  // Its webhooks would be ignored, so nobody could answer or stop the work there.
+  if (!config.allowed_repos.some((glob) => matchesGlob(glob, repo.full_name)))
+    throw new InputError(`${repo.full_name} is not in allowed_repos. Add it there, and restart Forgehand.`);
   const issue = number === null ? undefined : await getIssue(forge, repo.full_name, number);
+  const comments = number === null ? [] : await writersComments(config, forge, repo.full_name, number);
   return store.transaction(() => {
     const session =
       sessionsAt(store, repo.id, number ?? 0).find((known) => known.type === type.name) ??
@@ -53,9 +72,11 @@ export async function startWork(
         body: issue?.body ?? '',
         text_at: forge.lastDate,
       });
+    const source_id = randomUUID();
+    if (issue && session.number === number) giveIssueText(store, session, issue, { id: source_id, at: forge.lastDate });
+    giveComments(store, session, comments);
     const command = { kind: 'request', cause: 'command_line', text: text ?? 'Please take this on.' } as const;
-    const trigger_id =
-      addTrigger(store, session, { source: 'command_line', source_id: randomUUID(), actor, command }) ?? '';
+    const trigger_id = addTrigger(store, session, { source: 'command_line', source_id, actor, command }) ?? '';
     return { trigger_id, workflow_id: session.key };
   });
 }

@@ -39,6 +39,14 @@ export function cappedNotice(cap: Cap, note?: string): string {
   );
 }
 
+/** What a cap leaves open between two bots. */
+export const UNANSWERED = {
+  review: 'The latest commits have no review from me. You can review and merge them yourself, or let me go on.',
+  feedback: 'A review or a failed check is still unanswered. You can settle it yourself, or let me go on.',
+};
+
+export const APPROVED_NOTICE = 'I have approved this pull request. No bot merges, so it now waits for you.';
+
 export const failedNotice = (reason: string): string =>
   paragraphs(
     'I could not finish this.',

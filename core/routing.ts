@@ -11,7 +11,7 @@ export type Happening = { source: 'timeline' | 'issue'; id: string; at: number; 
   | { kind: 'opened'; text: string }
   | { kind: 'comment'; text: string; comment_id: number; edited: boolean }
   | { kind: 'review'; verdict: 'approved' | 'changes_requested' | 'comment'; text: string; said: string[] }
-  | { kind: 'pushed' | 'closed' | 'merged' | 'reopened' | 'other' }
+  | { kind: 'pushed' | 'closed' | 'merged' | 'reopened' | 'dependency_removed' | 'other' }
 );
 
 type Switch = Exclude<Cause, 'delegation' | 'command_line' | 'steer'>;
@@ -144,6 +144,8 @@ export function route(happening: Happening, scene: Scene): Routing {
     }
     case 'reopened':
       return 'Reopening starts nothing; assign or mention a bot.';
+    case 'dependency_removed':
+      return 'Work that waited for it may start.';
     case 'other':
       return 'It is not a request.';
   }
@@ -167,7 +169,7 @@ function request(scene: Scene, happening: Happening, type: RoutedType, cause: Sw
   return {
     type: type.name,
     command: { kind: 'request', cause, text, source },
-    refusal: refusalOf(scene, happening.actor) ?? switchedOff,
+    refusal: switchedOff ?? refusalOf(scene, happening.actor),
   };
 }
 

@@ -45,6 +45,10 @@ export function closeChildIssue(store: Store, ref: string): void {
     store,
     parent,
     `children:${parent.id}`,
-    addressed(parent.requester, `All child issues are done: ${numbers}.`),
+    addressed(parent.requester, `All child issues are done: ${numbers}. Close this issue if that settles it.`),
   );
+}
+
+export function reopenChildIssue(store: Store, ref: string): void {
+  store.run("UPDATE artifact SET closed_at = NULL WHERE kind = 'issue' AND ref = ?", ref);
 }

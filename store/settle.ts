@@ -12,6 +12,7 @@ import { type AttemptRow, concludeAttempt, lastAttempt, stopClock } from './atte
 import { count } from './counters.ts';
 import { addNote, dropWaiting, forgetWarnings, listMessages } from './messages.ts';
 import { tellRequester } from './posts.ts';
+import { getSession } from './sessions.ts';
 import type { Store } from './store.ts';
 import { getWorkItem, logItemEvent, meterOf, type Stop, setStatus, type WorkItemRow } from './work-items.ts';
 
@@ -38,8 +39,11 @@ export function endItem(
 }
 
 export function applyStop(store: Store, item: WorkItemRow, { to, reason, actor }: Stop): void {
-  if (to === 'cancelled' && !hasEnded(item.status)) endItem(store, item, to, reason, actor);
-  if (to === 'paused' && isActive(item.status)) setStatus(store, item, to, { reason, actor });
+  if (hasEnded(item.status)) {
+    const outcome = `It came too late: the work was ${item.status} before it could be ${to}.`;
+    logItemEvent(store, item, 'trigger.ignored', { kind: to === 'paused' ? 'pause' : 'cancel', outcome }, actor);
+  } else if (to === 'cancelled') endItem(store, item, to, reason, actor);
+  else if (isActive(item.status)) setStatus(store, item, to, { reason, actor });
 }
 
 /** An attempt stays open while its message has yet to be published, so the paid work is not done again. */
@@ -52,8 +56,11 @@ function staysOpen(attempt: AttemptRow, outcome: Outcome): boolean {
  * Stores what the workflow decided, with its events and comments. `attemptId` names the attempt that it rests on:
  * an outcome for one that is already concluded is a repeat, and changes nothing.
  */
-export function settle(store: Store, config: Config, itemId: string, attemptId: string | null, outcome: Outcome): void {
+export function settle(store: Store, config: Config, itemId: string, attemptId: string | null, decided: Outcome): void {
   const item = getWorkItem(store, itemId);
+  // A pause or cancel wins over a wait that it crosses. After a resume the work comes to that wait again.
+  const isWait = ['question', 'approval', 'capped'].includes(decided.kind);
+  const outcome: Outcome = item.stop && isWait ? { kind: 'stopped' } : decided;
   const last = lastAttempt(store, itemId);
   const open = last?.concluded_as === null ? last : undefined;
   if (!isActive(item.status) || (attemptId !== null && open?.id !== attemptId)) return;
@@ -105,6 +112,7 @@ function applyOutcome(
       return;
     case 'completed':
       if (!outcome.told) tell(paragraphs(reported && notices.report(reported.message), outcome.note));
+      else if (reported?.message.type === 'review.approved') tell(notices.APPROVED_NOTICE);
       withdrawApproval(store, item);
       forgetWarnings(store, item.session_id);
       dropWaiting(store, item.session_id, ['note']);
@@ -123,7 +131,7 @@ function applyOutcome(
       if (isLifted(meterOf(store, item), outcome.cap)) return;
       count(store, 'caps', outcome.cap.cap);
       logItemEvent(store, item, 'run.capped', { ...outcome.cap });
-      tell(notices.cappedNotice(outcome.cap, outcome.note));
+      tell(notices.cappedNotice(outcome.cap, paragraphs(outcome.note, leftOpen(store, item, unread('feedback')))));
       become('capped', `Stopped at ${notices.describeCap(outcome.cap)}.`);
       return;
     case 'failed': {
@@ -140,6 +148,11 @@ function applyOutcome(
     case 'stopped':
       return;
   }
+}
+
+function leftOpen(store: Store, item: WorkItemRow, hasFeedback: boolean): string | false {
+  const isReviewing = item.root_work_item_id !== null && getSession(store, item.session_id).is_pull === 1;
+  return isReviewing ? notices.UNANSWERED.review : hasFeedback && notices.UNANSWERED.feedback;
 }
 
 function awaitApproval(store: Store, config: Config, item: WorkItemRow, asked: Reported | undefined): void {

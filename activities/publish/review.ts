@@ -2,6 +2,7 @@ import type { AgentMessage } from '../../core/agent-message.ts';
 import { callTo } from '../../core/calls.ts';
 import { inert, withMarker } from '../../core/markdown.ts';
 import { report } from '../../core/notices.ts';
+import { botTypeOf } from '../../core/people.ts';
 import type { Outcome } from '../../core/run.ts';
 import { sameName } from '../../core/session.ts';
 import { paragraphs } from '../../core/text.ts';
@@ -39,6 +40,8 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   ]);
   if (pull.state === 'closed') return { kind: 'completed' };
 
+  // The commit that was read, which a later push may have replaced.
+  const commit_id = (agent.capability === 'read' && notes?.start) || pull.head.sha;
   const isBot = (user?: { login: string } | null) => sameName(user?.login ?? '', agent.forgejo_user);
   // A try that failed half-way leaves its inline comments in a pending review, which the next would repeat.
   const dropPending = async (known: typeof reviews) => {
@@ -48,8 +51,6 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
 
   async function post() {
     const paths = (message.comments ?? []).map(({ path }) => path.replace(/^(\/workspace\/|\.\/)/, ''));
-    // The commit that was read, which a later push may have replaced.
-    const commit_id = (agent.capability === 'read' && notes?.start) || pull.head.sha;
     const lengths = new Map(
       (
         await workspace.mirror
@@ -86,13 +87,22 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
       comments,
     });
     await dropPending(reviews);
-    const posted = await createReview(forge, repo, number, draft(inline)).catch(unless(422));
-    if (posted) return posted;
+    const created = await createReview(forge, repo, number, draft(inline)).catch(unless(422));
+    if (created) return created;
     await dropPending(await listReviews(forge, repo, number));
     return createReview(forge, repo, number, draft([]));
   }
 
-  const review = reviews.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one)) ?? (await post());
+  const posted = reviews.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one));
+  // A bot cannot ask for a review that is still pending, so nothing else would tell of its new commits.
+  const followsPushes = botTypeOf(host.config, pull.user?.login ?? '') && host.config.types[agent.type]?.triggers.push;
+  if (!posted && followsPushes && commit_id !== pull.head.sha) {
+    return {
+      kind: 'continue',
+      note: 'New commits came while you were reading, so your review was not posted. Review the pull request as it stands now.',
+    };
+  }
+  const review = posted ?? (await post());
   await host.ledger.recordArtifact(lease, {
     kind: 'review',
     ref: String(review.id),

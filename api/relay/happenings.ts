@@ -13,11 +13,12 @@ const VERDICTS: Record<string, 'approved' | 'changes_requested' | 'comment'> = {
   COMMENT: 'comment',
 };
 
-const PLAIN_KINDS: Record<string, 'pushed' | 'closed' | 'merged' | 'reopened'> = {
+const PLAIN_KINDS: Record<string, 'pushed' | 'closed' | 'merged' | 'reopened' | 'dependency_removed'> = {
   pull_push: 'pushed',
   close: 'closed',
   merge_pull: 'merged',
   reopen: 'reopened',
+  remove_dependency: 'dependency_removed',
 };
 
 /** A happening with the id of the entry it came from; those rise over the whole forge. */

@@ -1,26 +1,23 @@
 import type { Command } from '../../core/command.ts';
 import { issueRef } from '../../core/ledger.ts';
-import { parseCommentCommand } from '../../core/parse-command.ts';
 import { actorFor, botTypeOf, isWriter } from '../../core/people.ts';
 import { type Route, route, type Scene } from '../../core/routing.ts';
-import { paragraphs } from '../../core/text.ts';
 import { listAgentsByType } from '../../store/agents.ts';
-import { closeChildIssue, parentOfIssue } from '../../store/artifacts.ts';
+import { closeChildIssue, parentOfIssue, reopenChildIssue } from '../../store/artifacts.ts';
 import { getSeen, setSeen } from '../../store/issues-seen.ts';
-import { addMessage, FORGEHAND } from '../../store/messages.ts';
 import { postReaction } from '../../store/posts.ts';
 import { releaseBlocked, updateLabels } from '../../store/queue.ts';
 import { ensureSession, getSession, renameRepo, type SessionRow, sessionsAt } from '../../store/sessions.ts';
 import { addTrigger, recordIgnored } from '../../store/triggers.ts';
 import { currentItem, rootIdOf, type WorkItemRow } from '../../store/work-items.ts';
 import type { Service } from '../service.ts';
+import { giveComments, giveIssueText } from './context.ts';
 import { asFirstWritten, textAsAsked } from './first-seen.ts';
 import type { Entry } from './happenings.ts';
 import type { Reading } from './read-issue.ts';
 
 type Books = Pick<Service, 'store' | 'config'>;
 
-const MAX_CONTEXT_COMMENTS = 30;
 const authorityOf = (item: WorkItemRow) => ({ requester: item.requester, root_work_item_id: rootIdOf(item) });
 
 /** Turns what is new in a reading into triggers, and says what came of each. Call it in one transaction. */
@@ -89,8 +86,8 @@ function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
       issue.number,
     );
   if (entry.kind === 'closed') closeChildIssue(store, issueRef(issue.repository.id, issue.number));
-  // Removing a dependency is among the others.
-  if (state || entry.kind === 'other') releaseBlocked(store);
+  if (entry.kind === 'reopened') reopenChildIssue(store, issueRef(issue.repository.id, issue.number));
+  if (['closed', 'merged', 'dependency_removed'].includes(entry.kind)) releaseBlocked(store);
 
   const what = `${entry.kind.replaceAll('_', ' ')} by ${entry.actor}`;
   if (typeof routing === 'string') return entry.kind === 'other' ? [] : [`${what}: ${routing}`];
@@ -126,6 +123,8 @@ function storeRoute(books: Books, reading: Reading, entry: Entry, { type, comman
   const id = addTrigger(store, session, trigger);
   if (!id) return `Already passed to ${session.key}.`;
   if (isAsking || command.kind === 'reply') addContext(books, reading, entry, session);
+  // The lines around a command are meant for the agent.
+  else if (entry.kind === 'comment' && command.kind !== 'cancel') giveComments(store, session, [entry]);
   if (isAsking || entry.kind === 'comment') postReaction(store, session.id, id, origin);
   return `Passed to ${session.key} as ${command.kind}.`;
 }
@@ -143,16 +142,7 @@ function takeText(
   if (!trusted && session.text_at > 0 && entry.kind !== 'assigned' && entry.kind !== 'labelled') return true;
   const text = trusted ? issue : textAsAsked(store, issue, entry, entries);
   if (!text) return session.text_at > 0;
-
-  const { title, body } = text;
-  if (session.text_at > 0 && (title !== session.title || body !== session.body)) {
-    addMessage(store, session.id, `text:${entry.id}`, {
-      author: FORGEHAND,
-      kind: 'context',
-      text: paragraphs('The issue now reads:', title, body),
-    });
-  }
-  store.update('session', session.id, { title, body, text_at: entry.at });
+  giveIssueText(store, session, text, entry);
   return true;
 }
 
@@ -166,16 +156,9 @@ function addContext(
   const comments = entries.flatMap((entry) =>
     entry.kind === 'comment' && entry.entry_id < request.entry_id ? entry : [],
   );
-  const trusted = comments
-    .filter(({ actor }) => isWriter(config, possible_assignees, actor))
-    .slice(-MAX_CONTEXT_COMMENTS);
-  for (const { actor, text, comment_id } of trusted.filter((comment) => !parseCommentCommand(comment.text))) {
-    const message = {
-      author: `user:${actor}`,
-      kind: 'context',
-      text,
-      source: { kind: 'comment', comment_id },
-    } as const;
-    addMessage(store, session.id, `comment:${comment_id}`, message);
-  }
+  giveComments(
+    store,
+    session,
+    comments.filter(({ actor }) => isWriter(config, possible_assignees, actor)),
+  );
 }

@@ -143,6 +143,30 @@ describe('things that cross', () => {
     expect([issue.status(), issue.unread()]).toEqual(['queued', ['Blue.']]);
   });
 
+  it.each([
+    ['clarification.requested', 'waiting_input'],
+    ['approval.requested', 'waiting_approval'],
+  ])('holds %s back for a pause, and asks after the resume', async (type, status) => {
+    const issue = await issueThatIs('running');
+    issue.send({ kind: 'pause' });
+    const { outcome } = await issue.end(says(type));
+    expect([issue.status(), issue.comments()]).toEqual(['paused', []]);
+    issue.send({ kind: 'resume' });
+    issue.takeSlot();
+    issue.settle(outcome, issue.attempt.id);
+    expect([issue.status(), issue.comments()]).toEqual([status, [expect.stringContaining(`Said ${type}`)]]);
+  });
+
+  it('logs that a pause came too late for work that ended', async () => {
+    const issue = await issueThatIs('running');
+    issue.send({ kind: 'pause' });
+    await issue.end(says('task.completed'));
+    expect(issue.status()).toBe('completed');
+    expect(issue.site.events('trigger.ignored')).toMatchObject([
+      { actor: 'user:alice', data: { kind: 'pause', outcome: expect.stringContaining('too late') } },
+    ]);
+  });
+
   it('stops the clock for a pause, though the attempt stays open', async () => {
     const issue = await issueThatIs('running');
     await issue.site.ledger.recordResult(issue.lease, says('task.completed'));
