@@ -1,9 +1,12 @@
 import { request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { z } from 'zod';
 import { InputError, messageOf, OutageError } from '../core/errors.ts';
 
 const SILENCE_MS = 5 * 60_000;
+const OLDEST_API_MINOR = 41;
+const Version = z.object({ MinAPIVersion: z.string().optional() });
 
 /** One call to the Docker API. `body` is a tar archive as a stream, or else data to send as JSON. */
 export function engineRequest(
@@ -32,6 +35,14 @@ export function engineRequest(
 
 export async function engineAnswers(dockerHost: string): Promise<boolean> {
   return (await engineRequest(dockerHost, 'GET', '/_ping')).status === 200;
+}
+
+/** No one version serves all: Podman 4 ends at 1.41, and Docker 29.0 begins at 1.44. */
+export async function apiPrefix(dockerHost: string): Promise<string> {
+  const { status, body } = await engineRequest(dockerHost, 'GET', '/version', undefined, AbortSignal.timeout(120_000));
+  if (status !== 200) throw new OutageError('engine', `The container engine answered ${status} to GET /version.`);
+  const minor = Number(Version.parse(JSON.parse(body)).MinAPIVersion?.split('.')[1]);
+  return `/v1.${Math.max(OLDEST_API_MINOR, minor || 0)}`;
 }
 
 function endpointOf(dockerHost: string): { socketPath: string } | { host: string; port: string } {
