@@ -3,6 +3,7 @@ import { LASTING_FAILURE } from '../core/activities.ts';
 import { codeOf, LastingError, messageOf, NotFoundError, OutageError, StaleLeaseError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';
 import { clip, type Redact } from '../core/text.ts';
+import { HandedOver } from './run/cancellation.ts';
 
 /** A fault of no known kind gets this many tries before it counts as lasting. */
 const TRIES_WHEN_UNKNOWN = 5;
@@ -32,7 +33,7 @@ export function withRetries<Activities extends object>(activities: Activities, c
       await ledger.reportTrouble({ name: trouble, reason: message, work_item_id: id }).catch(() => {});
       return ApplicationFailure.create({ message, type: 'OutageError', nextRetryDelay: error.retryAfterMs });
     }
-    if (error instanceof StaleLeaseError || PASSING_CODES.test(codeOf(error) ?? ''))
+    if (error instanceof StaleLeaseError || error instanceof HandedOver || PASSING_CODES.test(codeOf(error) ?? ''))
       return ApplicationFailure.create({ message });
     const tries = (unknownFaults.get(name + id) ?? 0) + 1;
     unknownFaults.set(name + id, tries);

@@ -65,8 +65,8 @@ export type Publication = { what: 'work' | 'draft' | 'review' | 'split' } | { wh
 
 export type Step = { publish: Publication } | { outcome: Outcome };
 
-/** Attempts in a row that may end in each way before the work item fails. */
-export const MAX_IN_A_ROW = { crashed: 3, lost: 5, outage: 100, approval: 50, stopped: 100 } as const;
+/** Attempts in a row that may end in each way before the work item fails. An outage or a hold fails nothing. */
+export const MAX_IN_A_ROW = { crashed: 3, lost: 5, approval: 50, stopped: 100 } as const;
 const MAX_BACKOFF_MS = 300_000;
 
 export function backoffMs(failures: number): number {
@@ -90,7 +90,6 @@ export function nextStep(run: RunSummary, { earlier }: Pick<Attempt, 'earlier'>)
     case 'lost':
       return inARow >= MAX_IN_A_ROW.lost ? gaveUp(run.reason) : { outcome: { kind: 'continue' } };
     case 'outage': {
-      if (inARow >= MAX_IN_A_ROW.outage) return gaveUp(run.reason);
       const delay_ms = Math.max(backoffMs(inARow), run.retry_after_ms ?? 0);
       return { outcome: { kind: 'requeue', reason: run.reason, delay_ms } };
     }

@@ -18,6 +18,9 @@ export class ForgeRefusal extends LastingError {
   }
 }
 
+/** The forge answered 500, which may be a fault in this one call. */
+export class ForgeFault extends OutageError {}
+
 export const isRefusal = (error: unknown, ...statuses: number[]): boolean =>
   error instanceof ForgeRefusal && statuses.includes(error.status);
 
@@ -121,7 +124,7 @@ export class Forge {
     const { status } = response;
     const text = await response.text().catch(() => '');
     if (status === 429 || status >= 500) {
-      return new OutageError(
+      return new (status === 500 ? ForgeFault : OutageError)(
         'forge',
         `The forge answered ${status} to ${call}.`,
         Number(response.headers.get('retry-after')) * 1000 || undefined,

@@ -4,7 +4,7 @@ import { withMarker } from '../core/markdown.ts';
 import { statusComment } from '../core/notices.ts';
 import { backoffMs } from '../core/run.ts';
 import { clip } from '../core/text.ts';
-import { asAnyBot, forgeOf } from '../forge/bots.ts';
+import { asAnyBot, forgeOf, unlessForgeIsUp } from '../forge/bots.ts';
 import { type Forge, isRefusal, unless } from '../forge/client.ts';
 import { createComment, deleteComment, editComment, isOwn, listComments, react } from '../forge/issues.ts';
 import { getRepoById } from '../forge/repos.ts';
@@ -56,7 +56,8 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
       recordSent(store, post, { comment_id, next_at: store.now() + EDIT_GAP_MS });
       clearTrouble(store, 'forge');
     } catch (error) {
-      if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: error.message });
+      if ((await unlessForgeIsUp(config, error)) instanceof OutageError)
+        raiseTrouble(store, { name: 'forge', reason: messageOf(error) });
       // A bad token may be replaced, so those posts wait; so do those for a repository that has a new name.
       if (
         !(error instanceof LastingError) ||

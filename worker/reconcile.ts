@@ -56,13 +56,16 @@ export function startReconciler(home: HomeWorker): Stoppable {
 
 async function reconcile({ store, temporal, log }: HomeWorker, { id, key, session_id }: Unsettled): Promise<void> {
   const before = getWorkItem(store, id);
-  const state = await withDeadline(temporal, () => temporal.workflow.getHandle(key).describe()).then(
-    ({ status }) => status.name,
-    (error) => {
-      if (error instanceof WorkflowNotFoundError) return 'LOST';
-      throw error;
-    },
-  );
+  const workflow = temporal.workflow.getHandle(key);
+  const found = await withDeadline(temporal, () => workflow.describe()).catch((error) => {
+    if (error instanceof WorkflowNotFoundError) return null;
+    throw error;
+  });
+  const state = found?.status.name ?? 'LOST';
+  // After a reset to a moment of rest, the workflow does not know of work that holds a slot.
+  const isAsleep = !found?.raw.pendingActivities?.length && !found?.raw.pendingWorkflowTask;
+  if (state === 'RUNNING' && before.status === 'running' && isAsleep)
+    await withDeadline(temporal, () => workflow.signal('wake'));
   if (state === 'RUNNING' || state === 'CONTINUED_AS_NEW') return;
 
   store.transaction(() => {

@@ -14,6 +14,7 @@ import { packagePath } from '../tools/package-root.ts';
 import type { TemporalSettings } from '../tools/temporal.ts';
 import { startAnnouncer } from './announcer.ts';
 import type { HomeWorker } from './home.ts';
+import { startJournal } from './journal.ts';
 import { startNotifier } from './notifier.ts';
 import { startReconciler } from './reconcile.ts';
 import { startScheduler } from './scheduler.ts';
@@ -51,8 +52,10 @@ export async function startHomeWorker(
     log,
     () => applyRetention(store, config) && setImmediate(() => retention.ring()),
   );
-  const loops = [startScheduler(home), startAnnouncer(home), startReconciler(home), startNotifier(home), retention];
-  return { ...stopAll([host, workflows, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
+  const loops = [startScheduler, startAnnouncer, startReconciler, startNotifier, startJournal].map((start) =>
+    start(home),
+  );
+  return { ...stopAll([host, workflows, retention, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
 }
 
 function warnOfUnknownPrices({ store, config, log }: HomeWorker): void {

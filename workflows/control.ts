@@ -18,7 +18,7 @@ import {
   SEARCH_ATTRIBUTES,
   type SessionInput,
 } from '../core/session.ts';
-import { type SessionState, viewOf, type WorkItemState, type WorkItemView } from '../core/work-item.ts';
+import { isActive, type SessionState, viewOf, type WorkItemState, type WorkItemView } from '../core/work-item.ts';
 import { home } from './activities.ts';
 import { UNREADABLE } from './payload-converter.ts';
 
@@ -133,6 +133,8 @@ export class Control {
   #receive(name: string, input: unknown): void {
     if (name === 'wake') {
       this.#woken = true;
+      // Only active work is woken, so this workflow is behind the ledger: it was reset, or restored.
+      if (!this.item || !isActive(this.item.status)) this.#rung = true;
       return;
     }
     const problem = problemWith(input);

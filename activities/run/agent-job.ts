@@ -12,6 +12,7 @@ import type { CliRunner, Ending } from '../runners/runner.ts';
 import type { JobExit } from '../sandbox/exit.ts';
 import { OUT_FILES } from '../sandbox/job.ts';
 import { LineFollower } from '../sandbox/untrusted-file.ts';
+import { enrichMessages } from './enrich.ts';
 import { describeLimit } from './limits.ts';
 import type { Run } from './run.ts';
 import { surroundingsOf } from './surroundings.ts';
@@ -82,8 +83,11 @@ export class AgentJob {
     const conversationId = conversation?.runner === agent.runner && !isTooDear ? conversation.id : undefined;
     if (!conversationId && session.context_tokens > 0) await host.ledger.recordNewConversation(lease);
 
-    const surroundings = await surroundingsOf(host.config, briefing, bench);
-    const prompt = host.redact(userPrompt(briefing, surroundings, unread, conversationId !== undefined));
+    const [surroundings, messages] = await Promise.all([
+      surroundingsOf(host.config, briefing, bench),
+      enrichMessages(this.#run, unread),
+    ]);
+    const prompt = host.redact(userPrompt(briefing, surroundings, messages, conversationId !== undefined));
     const { files, program } = this.#runner.launch({
       briefing,
       system: host.redact(systemPrompt(briefing, surroundings)),
@@ -109,7 +113,7 @@ export class AgentJob {
     if (!this.#runner.steer) return run.interrupt({ kind: 'stopped' });
 
     const fresh = run.unread.filter(({ tag, kind }) => kind !== 'note' && !sent.includes(tag));
-    const text = run.host.redact(fresh.map(showMessage).join('\n\n'));
+    const text = run.host.redact((await enrichMessages(run, fresh)).map(showMessage).join('\n\n'));
     run.bench.sandbox.order('agent', { do: 'input', line: this.#runner.steer(text) });
     this.#markSent(fresh);
     await run.transcribe([{ key: `steer:${fresh[0]?.tag}`, kind: 'system', text }]);

@@ -121,7 +121,7 @@ export class Run implements Link {
         deadline: deadline(),
         max_output_bytes: config.sandbox.output_mb * 1024 * 1024,
       }),
-      onPull: (image) => this.transcribe([{ key: 'pull', kind: 'system', text: `Pulling the image ${image}.` }]),
+      onPull: (text) => this.transcribe([{ key: `pull:${text}`, kind: 'system', text }]),
       onStart: () => ledger.startClock(lease),
       onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
       tick: async () => {

@@ -27,7 +27,7 @@ export interface JobWatcher {
   onStop?(endedMsAgo: number): Promise<void>;
   /** Called several times a second, and when `bell` rings. True ends the job. A throw leaves the container running. */
   tick(): Promise<boolean>;
-  onPull?(image: string): Promise<void>;
+  onPull?(progress: string): Promise<void>;
   bell?: Bell;
 }
 
@@ -86,7 +86,7 @@ export class Sandbox {
 
   /** Runs a job to its end, or goes on watching the one that an earlier try started. Its container is gone afterwards. */
   async run(job: JobName, watcher: JobWatcher): Promise<JobEnd> {
-    const name = `forgehand-${this.#attemptId}-${job}`;
+    const name = this.#containerName(job);
     const finished = await this.exitOf(job);
     if (finished) await watcher.onStop?.(Math.max(0, Date.now() - finished.at));
     else if (!this.hasStarted(job)) await this.#start(name, job, watcher);
@@ -96,6 +96,10 @@ export class Sandbox {
     return end;
   }
 
+  #containerName(job: JobName): string {
+    return `forgehand-${this.#attemptId}-${job}`;
+  }
+
   async #start(name: string, job: JobName, watcher: JobWatcher): Promise<void> {
     const { engine, config } = this.#host;
     const { image } = this.#plan;
@@ -103,6 +107,10 @@ export class Sandbox {
     if (wasTried && (await engine.inspect(name))?.status === 'running') return;
     if (wasTried) await engine.remove(name);
     if (this.hasStarted(job)) return;
+    // A cap can trip while no worker watches, and the container that is left would go on changing the workspace.
+    for (const other of job === 'export' ? (['setup', 'agent', 'check'] as const) : []) {
+      if (existsSync(this.given(jobFile(other)))) await engine.remove(this.#containerName(other));
+    }
 
     await this.give(controlFile(job), '');
     await this.give(jobFile(job), JSON.stringify(await watcher.plan()));
@@ -116,8 +124,7 @@ export class Sandbox {
     ];
     const spec = containerSpec({ ...this.#plan, mounts, job }, config.sandbox, await engine.traits());
     if (!(await engine.create(name, spec))) {
-      await watcher.onPull?.(image);
-      await engine.pull(image);
+      await engine.pull(image, watcher.onPull);
       return this.#start(name, job, watcher);
     }
 

@@ -4,7 +4,7 @@ import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { backoffMs } from '../../core/run.ts';
 import { clip } from '../../core/text.ts';
-import { asAnyBot } from '../../forge/bots.ts';
+import { asAnyBot, unlessForgeIsUp } from '../../forge/bots.ts';
 import { type Forge, isRefusal } from '../../forge/client.ts';
 import { Payload } from '../../forge/models.ts';
 import { type Delivery, deliveryBody, dueDeliveries } from '../../store/deliveries.ts';
@@ -16,7 +16,6 @@ import { readIssue } from './read-issue.ts';
 import { routeIssue } from './route-issue.ts';
 
 const MAX_TRIES = 5;
-const MAX_WAIT_MS = 10_000;
 
 type Books = Pick<Service, 'store' | 'config' | 'log'>;
 
@@ -30,8 +29,13 @@ export function startRelay(service: Books): Stoppable {
       const key = delivery.number ? `${delivery.repo_id}#${delivery.number}` : delivery.id;
       groups.set(key, [...(groups.get(key) ?? []), delivery]);
     }
-    for (const [key, group] of groups)
-      jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
+    for (const [key, group] of groups) {
+      jobs.offer(key, () =>
+        relay(service, group, readers).catch(async (error) =>
+          recordFault(service, group, await unlessForgeIsUp(service.config, error)),
+        ),
+      );
+    }
   });
   store.changes.on('delivery', loop.ring);
   return loop;
@@ -93,11 +97,12 @@ function recordFault({ store, log }: Books, group: Delivery[], error: unknown): 
         error instanceof OutageError ||
         !(error instanceof LastingError || error instanceof z.ZodError || tries + 1 >= MAX_TRIES);
       const status = passing ? 'pending' : isRefusal(error, 404) ? 'done' : 'failed';
-      const wait = (error instanceof OutageError && error.retryAfterMs) || Math.min(backoffMs(tries + 1), MAX_WAIT_MS);
+      const wait = (error instanceof OutageError && error.retryAfterMs) || backoffMs(tries + 1);
       store.update('delivery', id, {
         status,
         outcome: clip(outcome, 2000),
-        tries: tries + 1,
+        // An outage leaves it some tries of its own.
+        tries: error instanceof OutageError ? Math.min(tries + 1, MAX_TRIES - 2) : tries + 1,
         retry_at: store.now() + wait,
       });
       if (status === 'failed') log.error({ delivery_id: id }, outcome);

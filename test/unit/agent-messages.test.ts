@@ -71,6 +71,11 @@ describe('agent messages', () => {
     expect(after(times(most - 1))).toBe('failed');
   });
 
+  it('fails nothing for an outage, however long it lasts', () => {
+    const { outcome } = nextStep({ kind: 'outage', reason: 'Why.' }, { earlier: Array(5000).fill('outage') });
+    expect(outcome).toEqual({ kind: 'requeue', reason: 'Why.', delay_ms: 300_000 });
+  });
+
   it('backs off for at most five minutes', () => {
     expect([1, 2, 3, 10, 2000].map(backoffMs)).toEqual([1000, 2000, 4000, 300_000, 300_000]);
   });
