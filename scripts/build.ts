@@ -24,6 +24,7 @@ async function buildWorkflows(): Promise<void> {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('workflows/index.ts'),
     payloadConverterPath: resolve('workflows/payload-converter.ts'),
+    workflowInterceptorModules: [resolve('workflows/interceptors.ts')],
     logger: new DefaultLogger('WARN'),
   });
   await writeFile('dist/workflows.js', code);
