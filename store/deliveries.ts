@@ -32,6 +32,8 @@ export interface DeliveryFilter extends Page {
   status?: Delivery['status'];
   repo?: string;
   number?: number;
+  /** Leaves out the comments of these users, unless their delivery is still open. */
+  without_comments_by?: string[];
   /** Text to find in the event, `owner/repo#7`, the sender or the outcome. */
   search?: string;
 }
@@ -51,6 +53,8 @@ export function listDeliveries(store: Store, filter: DeliveryFilter = {}): Deliv
     'status = ?': filter.status,
     'repo = ? COLLATE NOCASE': filter.repo,
     'number = ?': filter.number,
+    "NOT (event GLOB '*_comment' AND status = 'done' AND coalesce(sender, '') COLLATE NOCASE IN (SELECT value FROM json_each(?)))":
+      filter.without_comments_by && JSON.stringify(filter.without_comments_by),
     "instr(lower(concat_ws(' ', event, action, repo || '#' || coalesce(number, ''), sender, outcome)), lower(?))":
       filter.search,
     'seq < ?': filter.before,

@@ -1,6 +1,7 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
+import { addDelivery } from '../../store/deliveries.ts';
 import { appendEvent } from '../../store/events.ts';
 import { revokeToken } from '../../store/tokens.ts';
 import { crowd } from '../support/crowd.ts';
@@ -148,4 +149,23 @@ it('ends a stream when its token is revoked', async () => {
   const next = await stream(site, '', { Authorization: `Bearer ${site.token('viewer')}` });
   revokeToken(site.store, 'viewer', 'system');
   expect(await next()).toBe('ended');
+});
+
+it('hides the bots’ own comments among deliveries on request, but never one that failed', async () => {
+  const site = await operatorSite();
+  const deliver = (event, sender, status = 'done') =>
+    site.store.update('delivery', addDelivery(site.store, { event, sender, body: '{}' }), {
+      status,
+      outcome: `${event} ${sender}`,
+    });
+  deliver('issue_comment', 'Dev');
+  deliver('issue_comment', 'boss', 'failed');
+  deliver('issue_comment', 'alice');
+  deliver('pull_request', 'dev');
+  const { items } = (await site.api('GET', 'deliveries?bot_comments=hide')).body;
+  expect(items.map(({ outcome }) => outcome)).toEqual([
+    'pull_request dev',
+    'issue_comment alice',
+    'issue_comment boss',
+  ]);
 });

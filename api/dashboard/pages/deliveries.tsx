@@ -48,9 +48,11 @@ function WorkOn({ issue }: { issue: { repo: string; number: number } }) {
   ) : null;
 }
 
-export function Deliveries({ query: { search, status } }: Place) {
+export function Deliveries({ query: { search, status, bots } }: Place) {
   const issue = issueIn(search);
-  const pages = usePages<Delivery>(withQuery('deliveries', { status, ...(issue ?? { search }) }));
+  const pages = usePages<Delivery>(
+    withQuery('deliveries', { status, bot_comments: bots ? 'show' : 'hide', ...(issue ?? { search }) }),
+  );
   const empty =
     status || (search && !issue) ? (
       <Empty title="No delivery fits">
@@ -88,6 +90,15 @@ export function Deliveries({ query: { search, status } }: Place) {
             ['pending', 'Waiting'],
             ['done', 'Handled'],
             ['failed', 'Failed'],
+          ]}
+        />
+        <ChoiceFilter
+          name="bots"
+          label="The bots’ own comments"
+          value={bots}
+          choices={[
+            ['', 'Hide bot comments'],
+            ['show', 'Show bot comments'],
           ]}
         />
       </div>

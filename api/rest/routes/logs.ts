@@ -80,14 +80,18 @@ export const logRoutes = [
       status: z.enum(DELIVERY_STATUSES).optional(),
       repo: text,
       number: seq.optional(),
+      bot_comments: z.enum(['show', 'hide']).default('show').describe('Each edit of a status comment is a delivery.'),
       search: text.describe('Text in the event, repository, sender or outcome.'),
     }),
     answer: pageOf(Delivery),
-    handle({ store, query }) {
+    handle({ store, config, query }) {
       const { status, repo, number, search } = query;
+      const bots =
+        query.bot_comments === 'hide' ? Object.values(config.types).map((type) => type.forgejo_user) : undefined;
       const searches = !(repo && number) && (search || repo || number);
       const floor = searches ? searchFloor(store, 'delivery', query) : undefined;
-      return newestPage(query, (page) => listDeliveries(store, { status, repo, number, search, ...page }), floor);
+      const filter = { status, repo, number, search, without_comments_by: bots };
+      return newestPage(query, (page) => listDeliveries(store, { ...filter, ...page }), floor);
     },
   }),
   route({
