@@ -19,6 +19,8 @@ export interface ToolExecution extends Decision {
   id: string;
   company_id: string;
   work_item_id: string;
+  attempt_id: string | null;
+  call_key: string;
   actor: string;
   tool: string;
   environment: Environment;
