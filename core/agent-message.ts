@@ -44,6 +44,22 @@ export function agentMessageJsonSchema(): Record<string, unknown> {
   return schema;
 }
 
+/** For providers whose strict mode wants every field required: what is optional may be null instead. */
+export function strictAgentMessageJsonSchema(): Record<string, unknown> {
+  const { $schema: _draft, ...schema } = z.toJSONSchema(AgentMessage, {
+    override({ jsonSchema }) {
+      const { properties, required = [] } = jsonSchema;
+      if (!properties) return;
+      for (const [name, field] of Object.entries(properties)) {
+        if (!required.includes(name) && typeof field === 'object')
+          properties[name] = { anyOf: [field, { type: 'null' }] };
+      }
+      jsonSchema.required = Object.keys(properties);
+    },
+  });
+  return schema;
+}
+
 /** Strict structured output spells a missing field as null. */
 export function parseAgentMessage(output: unknown): z.ZodSafeParseResult<AgentMessage> {
   return AgentMessage.safeParse(JSON.parse(JSON.stringify(output ?? {}, (_key, value) => value ?? undefined)));

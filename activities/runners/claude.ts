@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { agentMessageJsonSchema } from '../../core/agent-message.ts';
 import { GATEWAY_URL, INSIDE } from '../sandbox/job.ts';
-import { type CliRunner, DUMMY_KEY, MCP_SERVER_NAME, type Reading } from './runner.ts';
+import { type CliRunner, DUMMY_KEY, MCP_SERVER_NAME, type Reading, skillFiles } from './runner.ts';
 
 const READING_TOOLS = ['Read', 'Glob', 'Grep'];
 const WRITING_TOOLS = ['Bash', 'Edit', 'Write', 'Agent'];
@@ -80,13 +80,7 @@ export const claude: CliRunner = {
       ...(skills.length > 0
         ? [{ path: 'team/.claude-plugin/plugin.json', content: JSON.stringify({ name: 'team' }) }]
         : []),
-      ...skills.flatMap(({ name, files }) =>
-        files.map(({ path, base64, executable }) => ({
-          path: `team/skills/${name}/${path}`,
-          content: Buffer.from(base64, 'base64'),
-          executable,
-        })),
-      ),
+      ...skillFiles(skills, 'team/skills'),
     ];
     const argv = [
       [

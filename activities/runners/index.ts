@@ -1,12 +1,8 @@
 import type { RunnerName } from '../../core/agent.ts';
-import { LastingError } from '../../core/errors.ts';
 import { claude } from './claude.ts';
+import { codex } from './codex.ts';
 import type { CliRunner } from './runner.ts';
 
-const RUNNERS: Partial<Record<RunnerName, CliRunner>> = { 'claude-cli': claude };
+const RUNNERS: Record<RunnerName, CliRunner> = { 'claude-cli': claude, 'codex-cli': codex };
 
-export function cliRunner(name: RunnerName): CliRunner {
-  const runner = RUNNERS[name];
-  if (!runner) throw new LastingError(`The ${name} runner cannot run the main job. Use claude-cli.`);
-  return runner;
-}
+export const cliRunner = (name: RunnerName): CliRunner => RUNNERS[name];

@@ -1,4 +1,6 @@
+import type { Capability } from '../../core/capability.ts';
 import type { Briefing, TranscriptLine } from '../../core/ledger.ts';
+import type { SkillBundle } from '../../core/skills.ts';
 import type { Program } from '../sandbox/job.ts';
 
 export interface Launch {
@@ -23,15 +25,30 @@ export interface Reading {
   ending?: Ending | null;
 }
 
+export interface GivenFile {
+  path: string;
+  content: string | Buffer;
+  executable?: boolean;
+}
+
+export function skillFiles(skills: SkillBundle[], folder: string): GivenFile[] {
+  return skills.flatMap(({ name, files }) =>
+    files.map(({ path, base64, executable }) => ({
+      path: `${folder}/${name}/${path}`,
+      content: Buffer.from(base64, 'base64'),
+      executable,
+    })),
+  );
+}
+
 /** An agent CLI, as far as one differs from another. */
 export interface CliRunner {
   /** Where the CLI reads settings that neither the repository nor the home folder can override. */
   settingsFolder: string;
   /** The files to give the container (those under `settings/` appear in `settingsFolder`), and what to run. */
-  launch(launch: Launch): {
-    files: { path: string; content: string | Buffer; executable?: boolean }[];
-    program: Program;
-  };
+  launch(launch: Launch): { files: GivenFile[]; program: Program };
+  /** What policy calls a tool that the CLI's hook names. Absent where the names are the same. */
+  policyName?(tool: string, input: unknown, capability: Capability): string;
   /** The input line that hands a running CLI a message. Absent where it takes none, and must be restarted. */
   steer?(text: string): string;
   read(line: string): Reading;
