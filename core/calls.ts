@@ -10,6 +10,7 @@ const FORGE_BASICS = ['read', 'comment', 'review', 'push', 'pull_request'].map((
 function standing(tool: string): [Environment, number] {
   const name = tool.toLowerCase();
   if (/^(net|provider):|^web(search|fetch)$/.test(name)) return ['external', 1];
+  if (name.startsWith('packages:')) return ['internal', 1];
   if (name === 'push') return ['production', 1];
   if (name === 'push:protected') return ['production', 2];
   if (/^(forge|mcp):/.test(name)) return ['internal', FORGE_BASICS.includes(name) ? 1 : 2];

@@ -8,6 +8,10 @@ export interface Usage {
   cache_write_tokens: number;
   cache_read_tokens: number;
   output_tokens: number;
+  /** The part of the cache writes that is kept for an hour, and costs more. */
+  cache_write_1h_tokens?: number;
+  /** Searches that the provider ran, each of which has a fee. */
+  web_searches?: number;
 }
 
 export const NO_USAGE: Usage = { input_tokens: 0, cache_write_tokens: 0, cache_read_tokens: 0, output_tokens: 0 };
@@ -18,18 +22,29 @@ export type PriceOverrides = Record<
   { input: number; output: number; cache_read?: number; cache_write?: number }
 >;
 
+/** What the providers charge, for a model whose price is overridden. */
+const HOUR_CACHE_FACTOR = 2;
+const SEARCH_MICROS = 10_000;
+
 /** Whole micro-dollars, or null when the model has no known price. */
 export function costMicros(overrides: PriceOverrides, provider: Provider, model: string, usage: Usage): number | null {
-  const { input_tokens, cache_write_tokens, cache_read_tokens, output_tokens } = usage;
+  const { input_tokens, cache_write_tokens, cache_read_tokens, output_tokens, web_searches = 0 } = usage;
+  const cache_write_1h_tokens = Math.min(usage.cache_write_1h_tokens ?? 0, cache_write_tokens);
   const price = Object.hasOwn(overrides, model) ? overrides[model] : undefined;
   if (price) {
     const cached =
-      cache_write_tokens * (price.cache_write ?? price.input) + cache_read_tokens * (price.cache_read ?? price.input);
-    return Math.round(input_tokens * price.input + cached + output_tokens * price.output);
+      (cache_write_tokens - cache_write_1h_tokens) * (price.cache_write ?? price.input) +
+      cache_write_1h_tokens * price.input * HOUR_CACHE_FACTOR +
+      cache_read_tokens * (price.cache_read ?? price.input);
+    return (
+      Math.round(input_tokens * price.input + cached + output_tokens * price.output) + web_searches * SEARCH_MICROS
+    );
   }
   // The table counts cached tokens as part of the input.
   const allInput = input_tokens + cache_write_tokens + cache_read_tokens;
-  const listed = calcPrice({ ...usage, input_tokens: allInput }, model, { providerId: provider });
+  const listed = calcPrice({ ...usage, input_tokens: allInput, cache_write_1h_tokens, web_searches }, model, {
+    providerId: provider,
+  });
   return listed ? toMicros(listed.total_price) : null;
 }
 

@@ -41,3 +41,17 @@ export function reviseFinding(finding: Finding, changes: FindingChanges, revisio
   const entry = { ...details, at: new Date(now).toISOString(), fields: altered.map(([name]) => name), status };
   return parseInput(Finding, { ...finding, ...Object.fromEntries(altered), history: [...finding.history, entry] });
 }
+
+const LABELS = ['type', 'category', 'surface'] as const;
+
+export const isClassified = (finding: Finding): boolean => LABELS.every((label) => finding[label]);
+
+/** Fills the labels that are blank; what its author chose stays. */
+export function fillLabels(
+  finding: Finding,
+  labels: Pick<Finding, (typeof LABELS)[number]>,
+  revision: Omit<Revision, 'action'>,
+): Finding {
+  const filled = Object.fromEntries(LABELS.map((label) => [label, finding[label] || labels[label]]));
+  return reviseFinding(finding, filled, { ...revision, action: 'classified' });
+}

@@ -1,3 +1,3 @@
 export { findingFile, parseFindings } from './files.ts';
-export { createFinding } from './history.ts';
+export { createFinding, fillLabels, isClassified } from './history.ts';
 export { searchFindings } from './search.ts';

@@ -117,7 +117,8 @@ export function recordUsage(
 
   const provider = PROVIDER_OF[agent.runner];
   const cost_micros = costMicros(config.prices, provider, before.model, usage);
-  store.update('cost_entry', id, { ...usage, cost_micros, state });
+  const tokens = Object.fromEntries(USAGE_KINDS.map((kind) => [kind, usage[kind]]));
+  store.update('cost_entry', id, { ...tokens, cost_micros, state });
   for (const kind of USAGE_KINDS) count(store, 'tokens', kind.replace('_tokens', ''), usage[kind] - before[kind]);
   count(store, 'cost_micros', before.model, (cost_micros ?? 0) - (before.cost_micros ?? 0));
   if (report.state === 'streaming') return;

@@ -26,7 +26,7 @@ export interface Dialect {
 }
 
 const tokens = z.int().nonnegative().nullish();
-const Tools = z.array(z.looseObject({ type: z.string().nullish() })).catch([]);
+const Typed = z.array(z.looseObject({ type: z.string().nullish(), tools: z.unknown().optional() }).catch({})).catch([]);
 const defined = (usage: Record<string, number | null | undefined>) =>
   Object.fromEntries(Object.entries(usage).filter(([, count]) => typeof count === 'number'));
 const within = (asked: unknown, limit: number) => typeof asked === 'number' && asked <= limit;
@@ -40,11 +40,16 @@ function contains(value: unknown, test: (object: Record<string, unknown>) => boo
   return test(Object.fromEntries(entries)) || entries.some(([, inner]) => contains(inner, test, depth + 1));
 }
 
-const AnthropicUsage = z.object({
+const AnthropicTokens = z.object({
   input_tokens: tokens,
   cache_creation_input_tokens: tokens,
   cache_read_input_tokens: tokens,
   output_tokens: tokens,
+});
+const AnthropicUsage = AnthropicTokens.extend({
+  cache_creation: z.object({ ephemeral_1h_input_tokens: tokens }).nullish().catch(null),
+  server_tool_use: z.object({ web_search_requests: tokens }).nullish().catch(null),
+  iterations: z.array(AnthropicTokens).nullish().catch(null),
 });
 const AnthropicEvent = z.object({
   usage: AnthropicUsage.nullish(),
@@ -69,7 +74,7 @@ const anthropic: Dialect = {
   },
 
   outsideTools(request) {
-    const hosted = Tools.parse(request.tools).flatMap(({ type }) =>
+    const hosted = Typed.parse(request.tools).flatMap(({ type }) =>
       !type || /^(custom$|bash_|text_editor_)/.test(type) ? [] : type.replace(/_\d+$/, ''),
     );
     const mcp = Array.isArray(request.mcp_servers) && request.mcp_servers.length > 0;
@@ -92,13 +97,19 @@ const anthropic: Dialect = {
     const { data } = AnthropicEvent.safeParse(event);
     const usage = data?.usage ?? data?.message?.usage;
     if (!usage) return undefined;
-    const {
-      input_tokens,
-      output_tokens,
-      cache_creation_input_tokens: cache_write_tokens,
-      cache_read_input_tokens: cache_read_tokens,
-    } = usage;
-    return defined({ input_tokens, output_tokens, cache_write_tokens, cache_read_tokens });
+    // Steps that the provider adds, such as compaction, are charged but appear only among the iterations.
+    const count = (kind: keyof z.infer<typeof AnthropicTokens>) => {
+      const inSteps = (usage.iterations ?? []).reduce((sum, step) => sum + (step[kind] ?? 0), 0);
+      return inSteps > (usage[kind] ?? 0) ? inSteps : usage[kind];
+    };
+    return defined({
+      input_tokens: count('input_tokens'),
+      output_tokens: count('output_tokens'),
+      cache_write_tokens: count('cache_creation_input_tokens'),
+      cache_read_tokens: count('cache_read_input_tokens'),
+      cache_write_1h_tokens: usage.cache_creation?.ephemeral_1h_input_tokens,
+      web_searches: usage.server_tool_use?.web_search_requests,
+    });
   },
 
   isLast: ({ type }) => type === 'message_delta' || type === 'message',
@@ -119,10 +130,9 @@ const OpenAiUsage = z.object({
   output_tokens: tokens,
   input_tokens_details: z.object({ cached_tokens: tokens, cache_write_tokens: tokens }).nullish(),
 });
-const OpenAiEvent = z.object({
-  usage: OpenAiUsage.nullish(),
-  response: z.object({ usage: OpenAiUsage.nullish() }).nullish(),
-});
+const OpenAiResponse = z.object({ usage: OpenAiUsage.nullish(), output: Typed });
+const OpenAiEvent = OpenAiResponse.extend({ response: OpenAiResponse.nullish() });
+const METERED_TIERS: unknown[] = ['auto', 'default', 'flex'];
 const MIN_OPENAI_OUTPUT = 16;
 const LOCAL_OPENAI_TOOLS = ['function', 'custom', 'namespace', 'local_shell', 'apply_patch', 'tool_search'];
 
@@ -138,7 +148,9 @@ const openai: Dialect = {
       : { ...request, max_output_tokens: Math.max(MIN_OPENAI_OUTPUT, maxTokens) },
 
   outsideTools(request) {
-    const hosted = Tools.parse(request.tools).flatMap(({ type }) =>
+    // Tools may also be offered by an item of the input, and inside a namespace.
+    const offered = [request, ...Typed.parse(request.input)].flatMap(({ tools }) => Typed.parse(tools));
+    const hosted = [...offered, ...offered.flatMap(({ tools }) => Typed.parse(tools))].flatMap(({ type }) =>
       !type || LOCAL_OPENAI_TOOLS.includes(type) ? [] : type,
     );
     const isRemote = (url: unknown) => typeof url === 'string' && !url.startsWith('data:');
@@ -146,20 +158,34 @@ const openai: Dialect = {
       request.input,
       ({ image_url, file_url, file_id }) => isRemote(image_url) || isRemote(file_url) || isRemote(file_id),
     );
-    return [...hosted, ...(byReference || request.prompt || request.conversation ? ['fetch'] : [])];
+    const isStored = request.prompt || request.conversation || request.previous_response_id;
+    return [...hosted, ...(byReference || isStored ? ['fetch'] : [])];
   },
 
-  objection: (request) => (request.background ? 'A background response cannot be metered.' : undefined),
+  objection({ background, service_tier }) {
+    if (background) return 'A background response cannot be metered.';
+    return METERED_TIERS.includes(service_tier ?? 'auto')
+      ? undefined
+      : 'That service tier has prices that the gateway cannot meter.';
+  },
 
   usageIn(event) {
     const { data } = OpenAiEvent.safeParse(event);
-    const usage = data?.usage ?? data?.response?.usage;
+    const { usage, output = [] } = data?.response ?? data ?? {};
     if (!usage) return undefined;
     // Here cached tokens are part of the input, not extra.
     const cache_read_tokens = usage.input_tokens_details?.cached_tokens ?? 0;
     const cache_write_tokens = usage.input_tokens_details?.cache_write_tokens ?? 0;
     const input_tokens = Math.max(0, (usage.input_tokens ?? 0) - cache_read_tokens - cache_write_tokens);
-    return { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens: usage.output_tokens ?? 0 };
+    const web_searches = output.filter(({ type }) => type === 'web_search_call').length;
+    const output_tokens = usage.output_tokens ?? 0;
+    return {
+      input_tokens,
+      cache_read_tokens,
+      cache_write_tokens,
+      output_tokens,
+      ...(web_searches > 0 && { web_searches }),
+    };
   },
 
   isLast: () => true,

@@ -1,15 +1,37 @@
 import { z } from 'zod';
 import { actorOf } from '../../core/agent.ts';
-import { NewFinding } from '../../core/finding.ts';
-import { createFinding, findingFile, searchFindings } from '../../findings/index.ts';
+import { messageOf } from '../../core/errors.ts';
+import { type Finding, NewFinding } from '../../core/finding.ts';
+import { createFinding, fillLabels, findingFile, isClassified, searchFindings } from '../../findings/index.ts';
 import { describeFinding } from '../run/surroundings.ts';
-import type { Link } from './link.ts';
+import { createAgentRunner } from '../runners/jobs/agent-runner.ts';
+import type { Ask, Link } from './link.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 const MAX_RESULTS = 5;
 
+/** A finding is worth more than its labels, so it is kept as it is when the call fails. */
+async function classified({ host, briefing: { agent, session } }: Link, ask: Ask, finding: Finding): Promise<Finding> {
+  if (isClassified(finding)) return finding;
+  const model = host.config.types[agent.type]?.triage_model ?? agent.model;
+  const how = { runner: 'gateway', grounding: 'metadata-only' } as const;
+  const runner = createAgentRunner({
+    name: how.runner,
+    grounding: how.grounding,
+    execute: (prompt) => ask(model, prompt),
+  });
+  try {
+    const labels = await runner.classify(finding);
+    return fillLabels(finding, labels, { ...how, actor: actorOf({ ...agent, model }), now: Date.now() });
+  } catch (error) {
+    host.log.warn({ workflow_id: session.key }, host.redact(`${finding.id} was not classified: ${messageOf(error)}`));
+    return finding;
+  }
+}
+
 /** None for a repository that keeps no findings. */
-export async function findingTools({ briefing, bench }: Link): Promise<Tool[]> {
+export async function findingTools(link: Link, ask: Ask): Promise<Tool[]> {
+  const { briefing, bench } = link;
   const { findings } = await bench.repoFiles();
   if (!findings) return [];
   const search = (query: string) => searchFindings(findings, query, MAX_RESULTS).map(describeFinding).join('\n\n');
@@ -29,7 +51,7 @@ export async function findingTools({ briefing, bench }: Link): Promise<Tool[]> {
       input: NewFinding,
       async run(input) {
         const similar = search(input.title);
-        const finding = createFinding(input, actorOf(briefing.agent), Date.now());
+        const finding = await classified(link, ask, createFinding(input, actorOf(briefing.agent), Date.now()));
         // The supervisor writes it: the host never writes where an agent could have laid a link.
         bench.sandbox.order('agent', { do: 'write', ...findingFile(finding) });
         findings.push(finding);

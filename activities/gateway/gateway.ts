@@ -4,11 +4,12 @@ import { createServer, request as httpRequest, type IncomingMessage, type Server
 import type { Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../core/errors.ts';
-import { SOCKET_FILE } from '../sandbox/job.ts';
-import { handleHook } from './hook.ts';
-import { BadRequest, type Link, refuse, sendJson } from './link.ts';
+import { PACKAGES_PATH, SOCKET_FILE } from '../sandbox/job.ts';
+import { HookRoute } from './hook.ts';
+import { type Ask, BadRequest, type Link, refuse, sendJson } from './link.ts';
 import { McpRoute } from './mcp.ts';
 import { ModelRoute } from './model.ts';
+import { handlePackages } from './packages.ts';
 import { handleProxied, handleTunnel } from './proxy.ts';
 
 const MAX_CONNECTIONS = 256;
@@ -16,15 +17,15 @@ const MAX_SOCKET_PATH = 100;
 
 export interface Gateway {
   readonly isWaitingForModel: boolean;
-  /** One short model call of the worker's own, metered like the agent's. */
-  ask(model: string, prompt: string): Promise<string>;
+  ask: Ask;
   close(graceMs: number): Promise<void>;
 }
 
 /** Opens the container's one door. */
 export async function openGateway(link: Link): Promise<Gateway> {
   const model = new ModelRoute(link);
-  const mcp = new McpRoute(link);
+  const mcp = new McpRoute(link, ask);
+  const hook = new HookRoute(link);
   let isAsking = false;
   let isClosing = false;
 
@@ -33,11 +34,12 @@ export async function openGateway(link: Link): Promise<Gateway> {
     // The forwarder sends it again to the next gateway.
     if (isClosing) return void request.destroy();
     if (!request.url?.startsWith('/')) return handleProxied(link, request, response);
+    if (request.url.startsWith(PACKAGES_PATH)) return handlePackages(link, request, response);
     const [path = ''] = request.url.split('?');
     if (request.method !== 'POST')
       return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
     if (!link.agentIsRunning && !isAsking) return refuse(response, 'Only the agent may use the model and the tools.');
-    if (path === '/hook') return handleHook(link, request, response);
+    if (path === '/hook') return hook.handle(request, response);
     if (path === '/mcp') return mcp.handle(request, response);
     const isFree = model.dialect.freePaths.includes(path);
     if (isFree || path === model.dialect.path) return model.handle(request, response, isFree);
@@ -72,26 +74,28 @@ export async function openGateway(link: Link): Promise<Gateway> {
     throw error;
   }
 
+  async function ask(name: string, prompt: string): Promise<string> {
+    const { body, answerIn } = model.dialect.ask(name, prompt);
+    isAsking = true;
+    const options = {
+      socketPath,
+      method: 'POST',
+      path: model.dialect.path,
+      agent: false,
+      headers: { 'anthropic-version': '2023-06-01' },
+    };
+    const [response] = await once(httpRequest(options).end(JSON.stringify(body)), 'response').finally(() => {
+      isAsking = false;
+    });
+    return answerIn(await json(response));
+  }
+
   return {
     get isWaitingForModel() {
       return model.isBusy;
     },
 
-    async ask(name, prompt) {
-      const { body, answerIn } = model.dialect.ask(name, prompt);
-      isAsking = true;
-      const options = {
-        socketPath,
-        method: 'POST',
-        path: model.dialect.path,
-        agent: false,
-        headers: { 'anthropic-version': '2023-06-01' },
-      };
-      const [response] = await once(httpRequest(options).end(JSON.stringify(body)), 'response').finally(() => {
-        isAsking = false;
-      });
-      return answerIn(await json(response));
-    },
+    ask,
 
     async close(graceMs) {
       isClosing = true;

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { callTo } from '../../core/calls.ts';
+import { cliRunner } from '../runners/index.ts';
 import { MCP_SERVER_NAME } from '../runners/runner.ts';
-import { type Link, readJsonBody, sendJson } from './link.ts';
+import { type Link, readJsonBody, refusalOf, sendJson } from './link.ts';
 
 const HookInput = z.object({
   // A colon would let a built-in tool pose as a host or a forge action.
@@ -14,24 +15,44 @@ const HookInput = z.object({
 });
 
 /** Answers the CLI's PreToolUse hook, for the agent and its subagents alike. */
-export async function handleHook(link: Link, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const answer = (output?: object) =>
-    sendJson(response, 200, output ? { hookSpecificOutput: { hookEventName: 'PreToolUse', ...output } } : {});
-  const deny = (reason: string) => answer({ permissionDecision: 'deny', permissionDecisionReason: reason });
+export class HookRoute {
+  readonly #link: Link;
+  readonly #seenIds = new Set<string>();
 
-  const { data } = HookInput.safeParse((await readJsonBody(request)).json);
-  if (!data) return deny('The gateway cannot read this call.');
-  // The agent message is how a run reports, not a tool.
-  if (data.tool_name === 'StructuredOutput') return answer();
-
-  // The gateway's own tools are decided where they are served, which the agent cannot go around.
-  if (!data.tool_name.startsWith(`mcp__${MCP_SERVER_NAME}__`)) {
-    const key = `${link.briefing.lease.attempt_id}:${data.tool_use_id ?? randomUUID()}`;
-    const { decision, reason } = await link.decide(key, callTo(data.tool_name, data.tool_input));
-    if (decision === 'ask')
-      return deny('This call did not run: it waits for a person. You will be told what they say.');
-    if (decision === 'deny') return deny(`Policy denies this call. ${reason}`);
+  constructor(link: Link) {
+    this.#link = link;
   }
-  const additionalContext = data.agent_type ? undefined : await link.catchUp();
-  answer(additionalContext ? { additionalContext } : undefined);
+
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const link = this.#link;
+    const answer = (output?: object) =>
+      sendJson(response, 200, output ? { hookSpecificOutput: { hookEventName: 'PreToolUse', ...output } } : {});
+    const deny = (reason: string) => answer({ permissionDecision: 'deny', permissionDecisionReason: reason });
+
+    const { data } = HookInput.safeParse((await readJsonBody(request)).json);
+    if (!data) return deny('The gateway cannot read this call.');
+    const { tool_name, tool_input, tool_use_id, agent_type } = data;
+    // The agent message is how a run reports, not a tool.
+    if (tool_name === 'StructuredOutput') return answer();
+
+    // The gateway's own tools are decided where they are served, which the agent cannot go around.
+    if (!tool_name.startsWith(`mcp__${MCP_SERVER_NAME}__`)) {
+      const { runner, capability } = link.briefing.agent;
+      const name = cliRunner(runner).policyName?.(tool_name, tool_input, capability) ?? tool_name;
+      const refusal = refusalOf(await link.decide(this.#keyFor(tool_use_id), callTo(name, tool_input)));
+      if (refusal) return deny(refusal);
+    }
+    const additionalContext = agent_type ? undefined : await link.catchUp();
+    answer(additionalContext ? { additionalContext } : undefined);
+  }
+
+  /**
+   * The id lets a call whose answer was lost in a restart find its decision again. That repeat goes to the next
+   * gateway, so an id that comes to this one twice is another call, and gets no second use of an approval.
+   */
+  #keyFor(id: string | undefined): string {
+    if (id === undefined || this.#seenIds.has(id)) return randomUUID();
+    this.#seenIds.add(id);
+    return `${this.#link.briefing.lease.attempt_id}:${id}`;
+  }
 }

@@ -27,6 +27,15 @@ export interface Link {
   touch(): void;
 }
 
+/** What the model is told of a call that may not run. */
+export function refusalOf({ decision, reason }: Decision): string | undefined {
+  if (decision === 'ask') return 'This call did not run: it waits for a person. You will be told what they say.';
+  return decision === 'deny' ? `Policy denies this call. ${reason}` : undefined;
+}
+
+/** One short model call of the worker's own, metered like the agent's. */
+export type Ask = (model: string, prompt: string) => Promise<string>;
+
 /** The providers accept no more either. */
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ import { messageOf } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import { findingTools } from './finding-tools.ts';
 import { forgeTools } from './forge-tools.ts';
-import { BadRequest, type Link, readJsonBody, sendJson } from './link.ts';
+import { type Ask, BadRequest, type Link, readJsonBody, refusalOf, sendJson } from './link.ts';
 import { OutsideMcp } from './outside-mcp.ts';
 import type { Tool } from './tool.ts';
 
@@ -26,10 +26,12 @@ const RpcRequest = z.object({
  */
 export class McpRoute {
   readonly #link: Link;
+  readonly #ask: Ask;
   readonly #outside: OutsideMcp;
   #tools: Promise<Tool[]> | undefined;
 
-  constructor(link: Link) {
+  constructor(link: Link, ask: Ask) {
+    this.#ask = ask;
     this.#link = link;
     this.#outside = new OutsideMcp(link);
   }
@@ -51,7 +53,7 @@ export class McpRoute {
   }
 
   #allTools(): Promise<Tool[]> {
-    this.#tools ??= Promise.all([findingTools(this.#link), this.#outside.tools()]).then((more) => [
+    this.#tools ??= Promise.all([findingTools(this.#link, this.#ask), this.#outside.tools()]).then((more) => [
       ...forgeTools(this.#link),
       ...more.flat(),
     ]);
@@ -95,12 +97,8 @@ export class McpRoute {
     if (!tool) throw new Error(`There is no tool ${name}.`);
     const { call, run } = tool.prepare(input);
     // The key is the gateway's own, so an approved call cannot be repeated under it.
-    const { decision, reason } = await this.#link.decide(randomUUID(), call);
-    if (decision === 'allow') return run();
-    throw new Error(
-      decision === 'ask'
-        ? 'This call did not run: it waits for a person. You will be told what they say.'
-        : `Policy denies this call. ${reason}`,
-    );
+    const refusal = refusalOf(await this.#link.decide(randomUUID(), call));
+    if (refusal) throw new Error(refusal);
+    return run();
   }
 }

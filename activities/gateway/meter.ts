@@ -4,6 +4,9 @@ import type { Dialect } from './dialects.ts';
 
 const CHARS_PER_TOKEN = 4;
 
+export const inputOf = (usage: Usage): number =>
+  usage.input_tokens + usage.cache_write_tokens + usage.cache_read_tokens;
+
 /** Reads a response's usage as it passes by. */
 export class Meter {
   usage: Usage = { ...NO_USAGE };
@@ -48,11 +51,15 @@ export class Meter {
     this.#changed = true;
   }
 
-  /** For a response that was cut: its output as far as it was seen. */
-  get usageSoFar(): Usage {
-    return {
-      ...this.usage,
-      output_tokens: Math.max(this.usage.output_tokens, Math.floor(this.#streamedChars / CHARS_PER_TOKEN)),
-    };
+  /**
+   * For a response that was cut: its output as far as it was seen. Input that the provider had not yet counted is
+   * estimated from the request's size, with what earlier requests held as read from the cache.
+   */
+  usageSoFar(requestChars: number, cachedTokens: number): Usage {
+    const output_tokens = Math.max(this.usage.output_tokens, Math.floor(this.#streamedChars / CHARS_PER_TOKEN));
+    if (inputOf(this.usage) > 0) return { ...this.usage, output_tokens };
+    const input = Math.floor(requestChars / CHARS_PER_TOKEN);
+    const cache_read_tokens = Math.min(input, cachedTokens);
+    return { ...this.usage, input_tokens: input - cache_read_tokens, cache_read_tokens, output_tokens };
   }
 }

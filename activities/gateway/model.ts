@@ -2,16 +2,17 @@ import { randomUUID } from 'node:crypto';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { resolveProvider } from '../../config/providers.ts';
 import { PROVIDER_OF, type Provider } from '../../core/agent.ts';
 import { callTo } from '../../core/calls.ts';
-import { codeOf, messageOf } from '../../core/errors.ts';
+import { codeOf, messageOf, OutageError } from '../../core/errors.ts';
 import type { UsageReport } from '../../core/ledger.ts';
 import { NO_USAGE } from '../../core/usage.ts';
 import { DIALECTS, type Dialect, ModelRequest } from './dialects.ts';
 import { BadRequest, type Link, readJsonBody, refuse, sendJson } from './link.ts';
-import { Meter } from './meter.ts';
+import { inputOf, Meter } from './meter.ts';
 import { type ModelFault, modelFault } from './model-faults.ts';
 
 const REQUESTS_AT_ONCE = 4;
@@ -19,6 +20,7 @@ const REQUESTS_AT_ONCE = 4;
 const MAX_FAULTS_IN_A_ROW = 3;
 const MAX_WAIT_IN_CONTAINER_MS = 5000;
 const SILENCE_MS = 600_000;
+const LEDGER_RETRY_MS = 500;
 
 /** The way to the model: adds the key, limits the output, and meters each response as it streams through. */
 export class ModelRoute {
@@ -29,10 +31,12 @@ export class ModelRoute {
   readonly #underWay = new Set<Promise<void>>();
   readonly #closing = new AbortController();
   #faultsInARow = 0;
+  #contextTokens: number;
 
   constructor(link: Link) {
     this.#link = link;
     this.#provider = PROVIDER_OF[link.briefing.agent.runner];
+    this.#contextTokens = link.briefing.session.context_tokens;
     this.dialect = DIALECTS[this.#provider];
   }
 
@@ -78,7 +82,24 @@ export class ModelRoute {
     const tags = link.unreadTags.filter((tag) => text.includes(tag));
     // What is sent is always the parsed request, so the provider cannot read it otherwise than the gateway did.
     const limited = this.dialect.limitOutput(asked, admission.max_output_tokens);
-    await this.#passOn(request, response, limited, (report) => ledger.recordUsage(lease, id, { ...report, tags }));
+    await this.#passOn(request, response, limited, (report) => this.#record(id, { ...report, tags }));
+  }
+
+  /** The response waits for a ledger that is away: the money is spent, and must be counted before it is of use. */
+  async #record(id: string, report: UsageReport): Promise<void> {
+    const { host, briefing } = this.#link;
+    for (;;) {
+      try {
+        return await host.ledger.recordUsage(briefing.lease, id, report);
+      } catch (error) {
+        if (!(error instanceof OutageError) || this.#closing.signal.aborted) {
+          const about = { workflow_id: briefing.session.key, cost_entry_id: id, usage: report.usage };
+          host.log.error(about, `Usage could not be recorded: ${messageOf(error)}`);
+          throw error;
+        }
+        await sleep(LEDGER_RETRY_MS);
+      }
+    }
   }
 
   async #deniedTool(request: ModelRequest): Promise<string | undefined> {
@@ -101,9 +122,11 @@ export class ModelRoute {
     const { config, redact } = this.#link.host;
     const { baseUrl, apiKey, keySource } = resolveProvider(config, this.#provider);
     const meter = new Meter(this.dialect);
+    const sent = JSON.stringify(body);
     let reached = true;
+    let accepted = false;
     try {
-      const upstream = await this.#send(baseUrl, apiKey ?? '', request, JSON.stringify(body));
+      const upstream = await this.#send(baseUrl, apiKey ?? '', request, sent);
       const { statusCode = 502, headers } = upstream;
       const type = { 'content-type': headers['content-type'] ?? 'application/json' };
       if (statusCode !== 200) {
@@ -115,6 +138,7 @@ export class ModelRoute {
           .end(text);
       }
 
+      accepted = true;
       response.writeHead(200, type);
       if (type['content-type'].includes('event-stream')) {
         // Usage is stored before the bytes that carry it go on. If the client leaves, the rest is still read and counted.
@@ -146,10 +170,15 @@ export class ModelRoute {
         });
     }
 
-    if (!meter.isFinal) return record({ usage: meter.usageSoFar, state: reached ? 'cut' : 'complete' });
-    // A repeat, in case the ledger was away when the final count came.
+    if (!meter.isFinal) {
+      // A request that the provider refused or failed is not charged.
+      const usage = meter.usageSoFar(accepted && !meter.error ? sent.length : 0, this.#contextTokens);
+      return record({ usage, state: reached ? 'cut' : 'complete' });
+    }
+    // A repeat, in case the ledger failed when the final count came.
     if (!response.writableEnded) await record({ usage: meter.usage, state: 'complete' });
     this.#faultsInARow = 0;
+    this.#contextTokens = Math.max(this.#contextTokens, inputOf(meter.usage));
     this.#link.responded();
   }
 

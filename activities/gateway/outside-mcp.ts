@@ -8,6 +8,8 @@ import type { Link } from './link.ts';
 import type { Tool } from './tool.ts';
 
 const START_TIMEOUT_MS = 20_000;
+/** Merging is for people. */
+const MERGES = /merge(?!d|able)/i;
 const Result = z.object({
   content: z.array(z.object({ text: z.string().optional() })).default([]),
   isError: z.boolean().optional(),
@@ -30,12 +32,14 @@ export class OutsideMcp {
     try {
       const client = await this.#connect(typeof given === 'string' ? ['sh', '-c', `exec ${given}`] : given);
       const { tools } = await client.listTools(undefined, { timeout: START_TIMEOUT_MS });
-      return tools.map(({ name, description = '', inputSchema }) => ({
-        name: `forgejo_${name}`,
-        description,
-        inputSchema,
-        prepare: (input) => ({ call: callTo(`mcp:${name}`, input ?? {}), run: () => callTool(client, name, input) }),
-      }));
+      return tools
+        .filter(({ name }) => !MERGES.test(name))
+        .map(({ name, description = '', inputSchema }) => ({
+          name: `forgejo_${name}`,
+          description,
+          inputSchema,
+          prepare: (input) => ({ call: callTo(`mcp:${name}`, input ?? {}), run: () => callTool(client, name, input) }),
+        }));
     } catch (error) {
       const text = host.redact(`forgejo_mcp_command did not start, so its tools are missing: ${messageOf(error)}`);
       host.log.warn({ workflow_id: briefing.session.key }, text);

@@ -1,0 +1,110 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { DIALECTS } from '../../activities/gateway/dialects.ts';
+import { Meter } from '../../activities/gateway/meter.ts';
+import { ModelRoute } from '../../activities/gateway/model.ts';
+import { say } from '../../cli/demo/replies.ts';
+import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
+import { OutageError } from '../../core/errors.ts';
+import { costMicros } from '../../core/usage.ts';
+import { installation } from '../support/ledger.ts';
+
+/** The model route of one run on a real ledger, and a streamed request to it. */
+async function route(reply, { runner = 'claude-cli', changeLedger = (ledger) => ledger } = {}) {
+  const model = await startScriptedModel(() => reply);
+  const site = installation();
+  const issue = await site.running();
+  const provider = { base_url: model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' };
+  const config = { ...site.config, anthropic: provider, openai: provider };
+  const link: any = {
+    host: { config, ledger: changeLedger(site.ledger), redact: (text) => text },
+    briefing: { lease: issue.lease, agent: { runner }, session: { context_tokens: 600 } },
+    ...{ unreadTags: [], touch() {}, responded() {} },
+  };
+  const way = new ModelRoute(link);
+  const server = createServer((request, response) => way.handle(request, response, false)).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(async () => {
+    server.close().closeAllConnections();
+    await model.stop();
+  });
+  const body = JSON.stringify({ model: 'type-model', stream: true, messages: [], input: 'x'.repeat(4000) });
+  const url = `http://127.0.0.1:${(server.address() as any).port}${way.dialect.path}`;
+  return {
+    way,
+    answer: await fetch(url, { method: 'POST', body }),
+    entry: () => site.store.get('SELECT * FROM cost_entry'),
+  };
+}
+
+describe('a response', () => {
+  const whole = { state: 'complete', input_tokens: 100, output_tokens: 20 };
+
+  it('is counted whole when its client leaves', async () => {
+    const { answer, entry } = await route({ ...say('Hi'), stallMs: 200 });
+    await answer.body.cancel();
+    await vi.waitFor(() => expect(entry()).toMatchObject(whole), 20_000);
+  });
+
+  it('waits for a ledger that is away', async () => {
+    let failures = 2;
+    const changeLedger = (ledger) => ({
+      ...ledger,
+      recordUsage: (...args) =>
+        failures-- > 0 ? Promise.reject(new OutageError('ledger', 'Away.')) : ledger.recordUsage(...args),
+    });
+    const { answer, entry } = await route(say('Hi'), { changeLedger });
+    expect(await answer.text()).toContain('message_stop');
+    expect(entry()).toMatchObject(whole);
+  });
+
+  it('that is cut before the provider counts it is estimated from its request', async () => {
+    const { way, entry } = await route({ ...say('Hi'), stallMs: 60_000 }, { runner: 'codex-cli' });
+    await way.close(0);
+    expect(entry()).toMatchObject({ state: 'cut', cache_read_tokens: 600, input_tokens: expect.closeTo(420, -2) });
+  });
+});
+
+describe('the price of a response', () => {
+  const hour = { cache_creation_input_tokens: 1000, cache_creation: { ephemeral_1h_input_tokens: 1000 } };
+  const searches = { server_tool_use: { web_search_requests: 2 } };
+
+  it.each([
+    ['five-minute cache writes', 'claude-sonnet-4-5', { cache_creation_input_tokens: 1000 }, 3750],
+    ['one-hour cache writes', 'claude-sonnet-4-5', hour, 6000],
+    ['one-hour cache writes', 'own', hour, 2000],
+    ['searches', 'claude-sonnet-4-5', searches, 20_000],
+    ['searches', 'own', searches, 20_000],
+    ['compaction', 'own', { input_tokens: 10, iterations: [{ input_tokens: 990 }, { input_tokens: 10 }] }, 1000],
+  ])('includes %s for %s', (_what, model, usage, micros) => {
+    const meter = new Meter(DIALECTS.anthropic);
+    meter.read(JSON.stringify({ type: 'message', usage }));
+    expect(costMicros({ own: { input: 1, output: 5 } }, 'anthropic', model, meter.usage)).toBe(micros);
+  });
+
+  it("includes OpenAI's searches", () => {
+    const meter = new Meter(DIALECTS.openai);
+    meter.read(JSON.stringify({ response: { usage: {}, output: [{ type: 'web_search_call' }, { type: 'message' }] } }));
+    expect(costMicros({}, 'openai', 'gpt-5', meter.usage)).toBe(10_000);
+  });
+
+  it.each([
+    ['anthropic', { speed: 'fast' }],
+    ['openai', { service_tier: 'priority' }],
+    ['openai', { background: true }],
+  ])('cannot be known for %s with %j, so that is refused', (provider, request) => {
+    expect(DIALECTS[provider].objection(request)).toMatch(/meter/);
+  });
+});
+
+it.each([
+  ['anthropic', { tools: [{ name: 'Bash' }, { type: 'bash_20250124' }] }, []],
+  ['anthropic', { tools: [5, { type: 'web_fetch_20250910' }], mcp_servers: [{}] }, ['web_fetch', 'mcp']],
+  ['anthropic', { messages: [{ content: [{ source: { type: 'url', url: 'https://example.test' } }] }] }, ['fetch']],
+  ['openai', { tools: [{ type: 'function' }, { type: 'namespace', tools: [{ type: 'mcp' }] }] }, ['mcp']],
+  ['openai', { input: [{ tools: [{ type: 'web_search' }] }] }, ['web_search']],
+  ['openai', { previous_response_id: 'resp_1' }, ['fetch']],
+])('a request to %s with %j has the provider reach %j', (provider, request, tools) => {
+  expect(DIALECTS[provider].outsideTools(request)).toEqual(tools);
+});
