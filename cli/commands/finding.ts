@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { InputError } from '../../core/errors.ts';
 import { FINDING_STATUSES } from '../../core/finding.ts';
 import { diagnose, synthesize } from '../finding/jobs.ts';
 import { wholeNumberUpTo, withCommonOptions, withFieldOptions, withRunnerOptions } from '../finding/options.ts';
@@ -29,10 +30,21 @@ export function register(program: Command): void {
     .option('--limit <count>', 'the most to show', wholeNumberUpTo(MAX_LIMIT), DEFAULT_LIMIT)
     .action(listMatches);
 
-  const findCause = subcommand('diagnose <id>', "Have a runner find a finding's cause", 'diagnose FH-7K2M9QX4TD');
+  const findCause = subcommand(
+    'diagnose [id]',
+    'Have a runner find the cause of a finding, or of a failed work item',
+    'diagnose FH-7K2M9QX4TD',
+  );
   withRunnerOptions(findCause)
-    .option('--apply', 'record the answer even if the runner could not read the code')
-    .action((id) => diagnose(id, findCause.optsWithGlobals()));
+    .option('--work <item>', 'a failed or capped work item: its id, workflow id or owner/repo#7')
+    .option('--apply', 'record the answer even if the runner could not read the code; with --work, as a new finding')
+    .action(async (id: string | undefined, { work }: { work?: string }) => {
+      if (id !== undefined && work === undefined) return diagnose(id, findCause.optsWithGlobals());
+      if (id !== undefined || work === undefined) throw new InputError("Give either a finding's id or --work.");
+      // Only this needs the service's database.
+      const { diagnoseWork } = await import('../finding/diagnose-work.ts');
+      return diagnoseWork(work, findCause);
+    });
 
   const sumUp = subcommand(
     'synthesize [ids...]',

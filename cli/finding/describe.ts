@@ -30,8 +30,8 @@ export function describeList(findings: Finding[], whenEmpty?: string): string {
   return table(['ID', 'STATUS', 'TITLE'], rows, whenEmpty);
 }
 
-export function describeDiagnosis(diagnosis: Diagnosis & { id: string; applied: boolean }): string {
-  const details = filledFields({
+export function describeCause(diagnosis: Diagnosis): string {
+  return filledFields({
     kind: diagnosis.kind,
     runner: diagnosis.runner,
     grounding: diagnosis.grounding,
@@ -40,10 +40,13 @@ export function describeDiagnosis(diagnosis: Diagnosis & { id: string; applied: 
     files: diagnosis.files.join('\n'),
     'suggested fix': diagnosis.suggested_fix,
   });
+}
+
+export function describeDiagnosis(diagnosis: Diagnosis & { id: string; applied: boolean }): string {
   const outcome = diagnosis.applied
     ? `Recorded in ${diagnosis.id}.`
     : 'This runner did not read the code, so nothing was changed. To record its hypothesis, run again with --apply.';
-  return `${details}\n\n${outcome}`;
+  return `${describeCause(diagnosis)}\n\n${outcome}`;
 }
 
 export function describeSynthesis({ summary, patterns, recommendations }: Synthesis): string {

@@ -3,7 +3,7 @@ import { MAX_SYNTHESIZED } from '../../activities/runners/jobs/jobs.ts';
 import { createWorkstationRunner, detectRunner, PromptHandoff } from '../../activities/runners/jobs/workstation.ts';
 import { InputError } from '../../core/errors.ts';
 import { type Finding, MAX_LIST_LENGTH } from '../../core/finding.ts';
-import { type Revision, reviseFinding } from '../../findings/history.ts';
+import { fillLabels, isClassified, type Revision, reviseFinding } from '../../findings/history.ts';
 import { listProjectFiles } from '../../findings/project.ts';
 import { mostRelevantFirst, searchFindings, similarFindings } from '../../findings/search.ts';
 import { pickFinding, updateFinding } from '../../findings/store.ts';
@@ -12,8 +12,6 @@ import { readApiSettings } from './api-settings.ts';
 import { describeDiagnosis, describeSynthesis } from './describe.ts';
 import type { RunnerOptions } from './options.ts';
 import { openProject, type Project } from './project.ts';
-
-const LABELS = ['type', 'category', 'surface'] as const;
 
 export function chooseRunner(root: string, options: RunnerOptions): AgentRunner {
   return createWorkstationRunner(options.runner ?? detectRunner(process.env), {
@@ -26,7 +24,7 @@ export function chooseRunner(root: string, options: RunnerOptions): AgentRunner 
 }
 
 /** A job's answer or, from the `none` runner, its prompt. */
-async function answerOrPrompt<Answer>(job: Promise<Answer>): Promise<{ answer: Answer } | { prompt: string }> {
+export async function answerOrPrompt<Answer>(job: Promise<Answer>): Promise<{ answer: Answer } | { prompt: string }> {
   try {
     return { answer: await job };
   } catch (error) {
@@ -38,12 +36,12 @@ async function answerOrPrompt<Answer>(job: Promise<Answer>): Promise<{ answer: A
 const thenRecord = (prompt: string, id: string, flags: string) =>
   `${prompt}\n\nIf you can run commands, also record the answer:\nforgehand finding update ${id} ${flags}`;
 
-function reportPrompt(options: RunnerOptions, runner: AgentRunner, prompt: string, about: object): void {
+export function reportPrompt(options: RunnerOptions, runner: AgentRunner, prompt: string, about: object): void {
   const result = { ...about, kind: 'prompt', runner: runner.name, grounding: runner.grounding, applied: false, prompt };
   report(options, result, () => printable(prompt));
 }
 
-function revisionBy({ name, grounding }: AgentRunner, actor: string, action: Revision['action']): Revision {
+export function revisionBy({ name, grounding }: AgentRunner, actor: string, action: Revision['action']): Revision {
   return { actor, action, now: Date.now(), runner: name, grounding };
 }
 
@@ -53,15 +51,14 @@ export async function classify(
   runner: AgentRunner,
   finding: Finding,
 ): Promise<{ finding: Finding; prompt?: string }> {
-  if (LABELS.every((label) => finding[label])) return { finding };
+  if (isClassified(finding)) return { finding };
   const result = await answerOrPrompt(runner.classify(finding));
   if ('prompt' in result) {
     return { finding, prompt: thenRecord(result.prompt, finding.id, '--type … --category … --surface …') };
   }
-  const classified = await updateFinding(root, finding.id, (current) => {
-    const labels = Object.fromEntries(LABELS.map((label) => [label, current[label] || result.answer[label]]));
-    return reviseFinding(current, labels, revisionBy(runner, actor, 'classified'));
-  });
+  const classified = await updateFinding(root, finding.id, (current) =>
+    fillLabels(current, result.answer, revisionBy(runner, actor, 'classified')),
+  );
   return { finding: classified };
 }
 

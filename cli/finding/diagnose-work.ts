@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import type { FailedWork } from '../../activities/runners/jobs/jobs.ts';
+import { InputError } from '../../core/errors.ts';
+import { clip, oneLine } from '../../core/text.ts';
+import { createFinding, reviseFinding } from '../../findings/history.ts';
+import { listProjectFiles } from '../../findings/project.ts';
+import { mostRelevantFirst } from '../../findings/search.ts';
+import { saveFinding } from '../../findings/store.ts';
+import { getSession } from '../../store/sessions.ts';
+import type { Store } from '../../store/store.ts';
+import { readTranscript, transcriptTail } from '../../store/transcript.ts';
+import { findWorkItem } from '../../store/work-list.ts';
+import { openState } from '../context.ts';
+import { report } from '../output.ts';
+import { describeCause } from './describe.ts';
+import { answerOrPrompt, chooseRunner, reportPrompt, revisionBy } from './jobs.ts';
+import type { RunnerOptions } from './options.ts';
+import { openProject } from './project.ts';
+
+const TRANSCRIPT_LINES = 100;
+
+function readFailure(store: Store, name: string): FailedWork & { work_item_id: string } {
+  const { id, status, reason, session_id } = findWorkItem(store, name);
+  if (status !== 'failed' && status !== 'capped') {
+    throw new InputError(`Work item ${id} is ${status}. Only one that is failed or capped can be diagnosed.`);
+  }
+  const lines = readTranscript(store, id, { after: transcriptTail(store, id, TRANSCRIPT_LINES) });
+  return {
+    work_item_id: id,
+    title: getSession(store, session_id).title,
+    reason: reason ?? status,
+    transcriptTail: lines.map(({ kind, text }) => `${kind}: ${text}`).join('\n'),
+  };
+}
+
+/** Most failures teach nothing about the project, so a finding is filed only with `--apply`. */
+export async function diagnoseWork(name: string, command: Command): Promise<void> {
+  const options = command.optsWithGlobals<RunnerOptions & { apply?: boolean }>();
+  const { root, actor } = openProject(options);
+  const { store } = openState(command);
+  const { work_item_id, ...failure } = readFailure(store, name);
+  store.close();
+
+  const runner = chooseRunner(root, options);
+  const title = oneLine(`An agent failed at: ${failure.title}`, 250);
+  const draft = createFinding({ title, symptoms: clip(failure.reason, 2000) }, actor, Date.now());
+  const fileNames = runner.grounding === 'repository' ? [] : mostRelevantFirst(listProjectFiles(root), draft);
+  const result = await answerOrPrompt(runner.diagnose(failure, fileNames));
+  if ('prompt' in result) return reportPrompt(options, runner, result.prompt, { work_item_id });
+
+  const { root_cause, mechanism, files, suggested_fix } = result.answer;
+  const applied = options.apply === true;
+  if (applied) {
+    const revision = { ...revisionBy(runner, actor, 'diagnosed'), note: suggested_fix || undefined };
+    saveFinding(root, reviseFinding(draft, { root_cause, mechanism, files }, revision));
+  }
+  const outcome = applied ? `Filed ${draft.id}.` : 'Nothing was changed. To file a finding, run again with --apply.';
+  const diagnosis = { id: applied ? draft.id : null, work_item_id, ...result.answer, applied };
+  report(options, diagnosis, () => `${describeCause(diagnosis)}\n\n${outcome}`);
+}
