@@ -15,6 +15,7 @@ export function engineRequest(
   path: string,
   body?: object,
   signal?: AbortSignal,
+  onText?: (text: string) => void,
 ): Promise<{ status: number; body: string }> {
   const upload = body instanceof Readable ? body : Readable.from(body ? [JSON.stringify(body)] : []);
   const headers = { 'content-type': body instanceof Readable ? 'application/x-tar' : 'application/json' };
@@ -23,6 +24,7 @@ export function engineRequest(
     const fail = (error: unknown) =>
       reject(new OutageError('engine', `Cannot reach the container engine at ${dockerHost}: ${messageOf(error)}`));
     const call = request(options, (response) => {
+      if (onText) response.setEncoding('utf8').on('data', onText);
       text(response).then((body) => resolve({ status: response.statusCode ?? 0, body }), fail);
     });
     call.on('timeout', () => call.destroy(new Error('no answer')));

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { modelFault } from '../../activities/gateway/model-faults.ts';
+import type { Config } from '../../config/config.ts';
+import { resolveProvider } from '../../config/providers.ts';
+import type { Provider } from '../../core/agent.ts';
+import { networkCause, networkFix } from '../network-fault.ts';
+import { type Check, failed, ok, warning } from './check.ts';
+
+const Models = z.object({ data: z.array(z.object({ id: z.string() })) });
+
+/** Asks for the list of models, which costs nothing, and so cannot tell whether the account has credit. */
+export async function checkModelKey(config: Config, provider: Provider, models: string[]): Promise<Check> {
+  const name = `${provider} key`;
+  const { baseUrl, apiKey, keySource } = resolveProvider(config, provider);
+  const keyFix = `Put a valid key in ${keySource}, or name a file with ${provider}.api_key_file.`;
+  if (!apiKey) return failed(name, `${keySource} is not set.`, keyFix);
+  if (!/^[!-~]+$/.test(apiKey)) return failed(name, `${keySource} holds more than a key.`, keyFix);
+
+  const headers: Record<string, string> =
+    provider === 'anthropic'
+      ? { 'x-api-key': apiKey, 'anthropic-version': '2023-06-01' }
+      : { authorization: `Bearer ${apiKey}` };
+  const request = { headers, redirect: 'manual', signal: AbortSignal.timeout(20_000) } as const;
+  const response = await fetch(`${baseUrl}/v1/models?limit=1000`, request).catch(networkCause);
+  if (typeof response === 'string') return failed(name, `Cannot reach ${baseUrl} (${response}).`, networkFix(response));
+  if (!response.ok) {
+    const fault = modelFault(response.status, await response.text(), undefined, keySource);
+    if (fault.kind === 'held') return failed(name, fault.reason, keyFix);
+  }
+
+  const listed = Models.safeParse(await response.json().catch(() => null)).data?.data;
+  if (!listed) {
+    const detail = `${baseUrl} gave no list of models (${response.status}), so the key is untested.`;
+    return warning(name, detail, `Check ${provider}.base_url, or try again later.`);
+  }
+  // An alias is a dated name without its date.
+  const unknown = models.filter((model) => !listed.some(({ id }) => id === model || id.startsWith(`${model}-20`)));
+  if (unknown.length === 0) return ok(name, `${baseUrl} accepts it, and has ${models.join(', ')}.`);
+  return warning(name, `${baseUrl} accepts it, but does not list ${unknown.join(', ')}.`, 'Check default_model.');
+}

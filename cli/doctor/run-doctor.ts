@@ -1,0 +1,98 @@
+import type { Command } from 'commander';
+import type { Config } from '../../config/config.ts';
+import { loadConfig } from '../../config/load.ts';
+import { createRedactor } from '../../config/redact.ts';
+import { trySecret } from '../../config/secrets.ts';
+import { PROVIDER_OF } from '../../core/agent.ts';
+import { ConflictError, messageOf } from '../../core/errors.ts';
+import { redactData } from '../../core/text.ts';
+import { lockStateDir } from '../../store/lock.ts';
+import { openStore } from '../../store/store.ts';
+import { locations } from '../context.ts';
+import { paint, printable, remark, report } from '../output.ts';
+import { type Check, type DoctorOptions, failed, ok, orFailed, type Patient } from './check.ts';
+import { checkEngine } from './engine.ts';
+import { checkForge } from './forge.ts';
+import { checkDisk, checkPrograms, checkSecretFiles } from './host.ts';
+import { checkModelKey } from './model.ts';
+import { checkTemporal } from './temporal.ts';
+import { checkWebhooks } from './webhook.ts';
+
+const MARKS = { ok: ['green', 'ok  '], warning: ['yellow', 'warn'], failed: ['red', 'FAIL'] } as const;
+
+function describe({ name, status, detail, fix }: Check): string {
+  const [colour, mark] = MARKS[status];
+  const text = printable(`${name}: ${detail}${fix ? `\nFix: ${fix}` : ''}`);
+  return `${paint(colour, mark)}  ${text.replaceAll('\n', '\n      ')}`;
+}
+
+function isRunning(stateDir: string, role: 'api' | 'worker'): boolean {
+  try {
+    lockStateDir(stateDir, role).release();
+    return false;
+  } catch (error) {
+    if (error instanceof ConflictError) return true;
+    throw error;
+  }
+}
+
+/** A missing secret leaves most things still to check; a config that cannot be read leaves none. */
+function checkConfig(file: string): { check: Check; config?: Config } {
+  let config: Config | undefined;
+  try {
+    config = loadConfig(file, { checkSecrets: false });
+    return { config: loadConfig(file), check: ok('config', `${file} is valid.`) };
+  } catch (error) {
+    return { config, check: failed('config', messageOf(error), 'Correct that, or run `forgehand init`.') };
+  }
+}
+
+async function* examine(patient: Patient): AsyncGenerator<Check> {
+  const { config, stateDir, options } = patient;
+  const types = Object.values(config.types);
+  yield* checkSecretFiles(config);
+  yield checkPrograms(config).catch(orFailed('programs', 'Install git 2.38 or later.'));
+
+  try {
+    openStore(stateDir).close();
+  } catch (error) {
+    return yield failed('state folder', messageOf(error), 'Name a folder that this user can write with --state-dir.');
+  }
+  yield checkDisk(patient);
+
+  const hasToken = types.filter(({ token_file }) => 'secret' in trySecret(token_file));
+  const { checks, grants } = await checkForge(patient, hasToken);
+  yield* checks;
+  if (options.webhook) yield* await checkWebhooks(patient, grants);
+
+  yield checkTemporal(patient).catch(orFailed('temporal', 'Do that, or name another server with TEMPORAL_ADDRESS.'));
+  for (const runner of new Set(types.map((type) => type.runner))) {
+    const models = new Set(types.filter((type) => type.runner === runner).map((type) => type.default_model));
+    const provider = PROVIDER_OF[runner];
+    yield checkModelKey(config, provider, [...models]).catch(orFailed(`${provider} key`, `Check ${provider}.`));
+  }
+  const kitFailed = orFailed('agent CLI', 'Check `npm ping`, or set FORGEHAND_KIT_DIR.');
+  yield* await checkEngine(patient).catch((error) => [kitFailed(error)]);
+}
+
+export async function runDoctor(command: Command): Promise<void> {
+  const options = command.opts<DoctorOptions>();
+  const { configFile, stateDir } = locations(command);
+  const checks: Check[] = [];
+  function record(check: Check): void {
+    checks.push(check);
+    if (!options.json) console.log(describe(check));
+  }
+
+  const { check, config } = checkConfig(configFile);
+  record(check);
+  if (config) {
+    const redact = createRedactor(config);
+    const patient: Patient = { config, stateDir, options, log: remark, isRunning: (role) => isRunning(stateDir, role) };
+    for await (const found of examine(patient)) record(redactData(found, redact));
+  }
+
+  const count = (status: Check['status']) => checks.filter((one) => one.status === status).length;
+  report(options, checks, () => `\n${count('ok')} ok, ${count('warning')} to look at, ${count('failed')} failed.`);
+  if (count('failed') > 0) process.exitCode = 1;
+}

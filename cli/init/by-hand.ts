@@ -1,0 +1,24 @@
+import { accessLevel } from './access.ts';
+import { BOT_SCOPES } from './bots.ts';
+import type { ForgeSettings } from './config-draft.ts';
+import type { Place } from './places.ts';
+
+/** What `init` would have done on the forge. */
+export function stepsByHand(config: ForgeSettings, places: Place[], webhookUrl: string): string[] {
+  const { forgejo_url: url, webhook_secret_file, bots } = config;
+  const accounts = bots.map(
+    ({ forgejo_user, git_email, token_file }) =>
+      `Register the user ${forgejo_user}, or ask an administrator to. If its address is not ${git_email}, ` +
+      `change git_email. As that user, at ${url}/user/settings/applications, make a token for all repositories ` +
+      `with ${BOT_SCOPES.join(', ')}. Save it in ${token_file}.`,
+  );
+  const grants = bots.map((bot) => `${bot.forgejo_user} ${accessLevel(bot)}`).join(', ');
+  const access = places.flatMap(({ name, isOrg }) => [
+    isOrg
+      ? `At ${url}/org/${name}/teams, put the bots in teams with this access to code, issues and pull requests: ${grants}.`
+      : `At ${url}/${name}/settings/collaboration, add the collaborators: ${grants}.`,
+    `At ${url}/${isOrg ? 'org/' : ''}${name}/settings/hooks, add a Forgejo (or Gitea) webhook to ${webhookUrl} ` +
+      `for all events, with the secret that is in ${webhook_secret_file}.`,
+  ]);
+  return [...accounts, ...access];
+}
