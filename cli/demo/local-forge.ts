@@ -22,6 +22,8 @@ export interface LocalForge extends ReturnType<typeof forgeApi> {
   /** With no slash at the end. */
   url: string;
   admin: ForgeAdmin;
+  /** Its `app.ini`, which is read at each start. */
+  settingsFile: string;
   kill(): Promise<void>;
   /** Starts it again, with the same port and data. */
   start(): Promise<void>;
@@ -57,7 +59,15 @@ export async function startLocalForge(options: LocalForgeOptions): Promise<Local
     await home.open();
     const admin = await install(home, forgeSettings({ url, port, user: home.user }));
     await start();
-    return { url, admin, ...forgeApi(url, admin), start, stop, kill: async () => server?.kill() };
+    return {
+      url,
+      admin,
+      settingsFile: settingsFile(home),
+      ...forgeApi(url, admin),
+      start,
+      stop,
+      kill: async () => server?.kill(),
+    };
   } catch (error) {
     await stop();
     throw error;
