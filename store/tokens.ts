@@ -19,7 +19,8 @@ export const NewToken = z.strictObject({
     .string()
     .trim()
     .regex(/^[A-Za-z0-9][\w.@-]{0,63}$/, 'use up to 64 letters, digits, ".", "_", "@" and "-"')
-    .refine((name) => !sameName(name, ADMIN), '"admin" is the token in admin.token; choose another'),
+    .refine((name) => !sameName(name, ADMIN), '"admin" is the token in admin.token; choose another')
+    .refine((name) => !sameName(name, 'temporal'), 'the log uses "temporal" for signals; choose another'),
   role: z.enum(ROLES),
 });
 

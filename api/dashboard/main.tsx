@@ -8,8 +8,11 @@ import type { Session } from './lib/types.ts';
 import { Notice } from './parts/basics.tsx';
 import { Shell } from './shell.tsx';
 import './styles/base.css';
+import './styles/forms.css';
+import './styles/shell.css';
 import './styles/layout.css';
 import './styles/lists.css';
+import './styles/charts.css';
 import './styles/pages.css';
 
 const TOLD_MS = { good: 5000, bad: 12_000 };

@@ -88,6 +88,7 @@ it.each([
   ['POST', 'agents', { name: 'dev-default', type: 'dev' }, 409, /already/],
   ['POST', 'agents', { name: 'x', type: 'dev', notes: 'x'.repeat(1_100_000) }, 413, /larger than/],
   ['POST', 'policy-rules', { tool: 'Bash', max_authority: 0, agent: 'dev-defualt' }, 404, /"dev-default"/],
+  ['POST', 'tokens', { name: 'Temporal', role: 'operator' }, 400, /for signals/],
   ['PUT', 'skills/pdf/agents', { agent_ids: 'dev-default' }, 400, /list of agent names/],
   ['POST', 'work-items/dev:acme%2Fwidgets:1/steer', { text: ' ' }, 400, /text/],
   ['POST', 'work-items/dev:acme%2Fwidgets:1/extend', { max_tokens: -1 }, 400, /max_tokens/],

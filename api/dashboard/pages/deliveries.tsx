@@ -78,7 +78,7 @@ export function Deliveries({ query: { search, status, bots } }: Place) {
         <SearchFilter
           name="search"
           label="Search deliveries"
-          hint="owner/repo#7, an issue’s address, or any text"
+          hint="owner/repo#7, an issue’s URL, or text"
           value={search}
         />
         <ChoiceFilter
