@@ -80,7 +80,11 @@ export async function listDependencies(forge: Forge, repo: string, number: numbe
   );
 }
 
-export async function addDependency(forge: Forge, repo: string, number: number, on: number): Promise<void> {
+/** False when the repository has dependencies switched off. */
+export function addDependency(forge: Forge, repo: string, number: number, on: number): Promise<boolean> {
   const [owner, name] = repo.split('/');
-  await forge.call('POST', `${issuePath(repo, number)}/dependencies`, Ignored, { owner, repo: name, index: on });
+  return forge
+    .call('POST', `${issuePath(repo, number)}/dependencies`, Ignored, { owner, repo: name, index: on })
+    .then(() => true, unless(403, 404))
+    .then(Boolean);
 }

@@ -1,7 +1,11 @@
+import { z } from 'zod';
 import { type Forge, repoPath, unless } from './client.ts';
 import { Ignored, listOf, Pull, Review, ReviewComment } from './models.ts';
 
 const pullPath = (repo: string, number: number) => `${repoPath(repo)}/pulls/${number}`;
+
+const InlineComment = ReviewComment.extend({ diff_hunk: z.string().nullish() });
+export type InlineComment = z.infer<typeof InlineComment>;
 
 export interface PullDraft {
   head: string;
@@ -50,8 +54,8 @@ export function listReviewComments(
   repo: string,
   number: number,
   reviewId: number,
-): Promise<ReviewComment[]> {
-  return forge.get(`${pullPath(repo, number)}/reviews/${reviewId}/comments`, listOf(ReviewComment));
+): Promise<InlineComment[]> {
+  return forge.get(`${pullPath(repo, number)}/reviews/${reviewId}/comments`, listOf(InlineComment));
 }
 
 export function createReview(forge: Forge, repo: string, number: number, draft: ReviewDraft): Promise<Review> {

@@ -1,5 +1,6 @@
 import type { AgentMessage } from '../../core/agent-message.ts';
 import { callTo } from '../../core/calls.ts';
+import { OutageError } from '../../core/errors.ts';
 import { inert, withMarker } from '../../core/markdown.ts';
 import { report } from '../../core/notices.ts';
 import { botTypeOf } from '../../core/people.ts';
@@ -43,6 +44,7 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   // The commit that was read, which a later push may have replaced.
   const commit_id = (agent.capability === 'read' && notes?.start) || pull.head.sha;
   const isBot = (user?: { login: string } | null) => sameName(user?.login ?? '', agent.forgejo_user);
+  const postedIn = (known: typeof reviews) => known.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one));
   // A try that failed half-way leaves its inline comments in a pending review, which the next would repeat.
   const dropPending = async (known: typeof reviews) => {
     for (const { id } of known.filter(({ state, user }) => state === 'PENDING' && isBot(user)))
@@ -87,13 +89,17 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
       comments,
     });
     await dropPending(reviews);
-    const created = await createReview(forge, repo, number, draft(inline)).catch(unless(422));
+    // A comment that the forge cannot place is a 422 on Gitea and a 500 on Forgejo.
+    const created = await createReview(forge, repo, number, draft(inline)).catch((error) =>
+      error instanceof OutageError && inline.length > 0 ? null : unless(422)(error),
+    );
     if (created) return created;
-    await dropPending(await listReviews(forge, repo, number));
-    return createReview(forge, repo, number, draft([]));
+    const now = await listReviews(forge, repo, number);
+    await dropPending(now);
+    return postedIn(now) ?? createReview(forge, repo, number, draft([]));
   }
 
-  const posted = reviews.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one));
+  const posted = postedIn(reviews);
   // A bot cannot ask for a review that is still pending, so nothing else would tell of its new commits.
   const followsPushes = botTypeOf(host.config, pull.user?.login ?? '') && host.config.types[agent.type]?.triggers.push;
   if (!posted && followsPushes && commit_id !== pull.head.sha) {

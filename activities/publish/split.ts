@@ -20,6 +20,8 @@ import { firstRefusal, outcomeOf, type Publisher } from './permit.ts';
 
 type Subtask = NonNullable<AgentMessage['subtasks']>[number];
 
+const listed = (numbers: number[]) => numbers.map((number) => `#${number}`).join(', ');
+
 function objection({ host, briefing }: Publisher, subtasks: Subtask[]): string | undefined {
   const { max_subtasks, types } = host.config;
   if (!types[briefing.agent.type]?.delegates_to || briefing.session.is_pull || briefing.session.number === null)
@@ -64,18 +66,24 @@ export async function publishSplit(publisher: Publisher, { subtasks = [] }: Agen
   }
 
   // The order is set before anything is assigned, so that no child starts out of turn.
+  const unordered = new Set<number>();
   for (const [at, { number }] of children.entries()) {
     const wanted = new Set(subtasks[at]?.after?.flatMap((earlier) => children[earlier - 1]?.number ?? []));
     for (const dependency of wanted.size > 0 ? await listDependencies(forge, repo, number) : [])
       wanted.delete(dependency.number);
-    for (const earlier of wanted) await addDependency(forge, repo, number, earlier);
+    for (const earlier of wanted) if (!(await addDependency(forge, repo, number, earlier))) unordered.add(number);
   }
-  for (const { number } of children) {
+  const numbers = children.map(({ number }) => number);
+  for (const number of numbers.filter((one) => !unordered.has(one))) {
     if ((await getIssue(forge, repo, number)).assignees.length === 0)
       await setAssignees(forge, repo, number, [forgejo_user]);
   }
   return {
     kind: 'completed',
-    note: `I have split this into ${children.map(({ number }) => `#${number}`).join(', ')}, and will say when all are done.`,
+    note: paragraphs(
+      `I have split this into ${listed(numbers)}, and will say when all are done.`,
+      unordered.size > 0 &&
+        `This repository has issue dependencies switched off, so nothing would keep ${listed([...unordered])} waiting. Assign each to ${forgejo_user} when its turn has come.`,
+    ),
   };
 }

@@ -2,7 +2,7 @@ import type { Happening } from '../../core/routing.ts';
 import { clip, paragraphs } from '../../core/text.ts';
 import type { Forge } from '../../forge/client.ts';
 import type { Issue, ReviewComment, TimelineEntry } from '../../forge/models.ts';
-import { listReviewComments, listReviews } from '../../forge/pulls.ts';
+import { type InlineComment, listReviewComments, listReviews } from '../../forge/pulls.ts';
 
 /** The most of one comment or review that reaches an agent. */
 export const MAX_MESSAGE_CHARS = 32_000;
@@ -70,6 +70,16 @@ export function happeningOf(entry: TimelineEntry): Entry {
 
 const placeOf = ({ path, position, original_position }: ReviewComment) => `${path}:${position || original_position}`;
 
+/** Forgejo counts the line in the commit that last changed it, so the line's text goes with its number. */
+function describeInline(comment: InlineComment): string {
+  const line = comment.diff_hunk
+    ?.split('\n')
+    .findLast((one) => /^[-+ ]/.test(one))
+    ?.slice(1)
+    .trim();
+  return `${placeOf(comment)}: ${comment.body}${line ? `\n(That line reads: ${clip(line, 200)})` : ''}`;
+}
+
 /** Submitted reviews with their inline comments, and later replies in their threads, which no timeline shows. */
 export async function readReviews(
   forge: Forge,
@@ -85,10 +95,7 @@ export async function readReviews(
     if (!entry || !verdict) continue;
     const comments = review.comments_count > 0 ? await listReviewComments(forge, repo, number, review.id) : [];
     const inline = comments.filter(({ id }) => id < entry.id);
-    const text = clip(
-      paragraphs(review.body, ...inline.map((comment) => `${placeOf(comment)}: ${comment.body}`)),
-      MAX_MESSAGE_CHARS,
-    );
+    const text = clip(paragraphs(review.body, ...inline.map(describeInline)), MAX_MESSAGE_CHARS);
     entries.push({
       ...common(entry),
       id: `review-${review.id}`,

@@ -90,7 +90,8 @@ function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
   if (['closed', 'merged', 'dependency_removed'].includes(entry.kind)) releaseBlocked(store);
 
   const what = `${entry.kind.replaceAll('_', ' ')} by ${entry.actor}`;
-  if (typeof routing === 'string') return entry.kind === 'other' ? [] : [`${what}: ${routing}`];
+  const isNoise = entry.kind === 'other' || (entry.kind === 'comment' && botTypeOf(books.config, entry.actor));
+  if (typeof routing === 'string') return isNoise ? [] : [`${what}: ${routing}`];
   return routing.map((one) => `${what}: ${storeRoute(books, reading, entry, one)}`);
 }
 
