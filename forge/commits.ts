@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { LastingError, messageOf } from '../core/errors.ts';
 import { runProgram } from '../tools/run-program.ts';
-import type { Mirror } from './mirror.ts';
+import type { BlobEntry, Mirror } from './mirror.ts';
 
 export interface Identity {
   git_name: string;
@@ -22,7 +22,7 @@ interface Draft {
 type Commit = (draft: Draft) => Promise<string>;
 
 /** Leaves out what the forge already has, so that people's commits stay as they are. */
-const NOT_ON_FORGE = ['--not', '--branches', '--glob=refs/pull'];
+const NOT_ON_FORGE = ['--not', '--branches', '--tags', '--glob=refs/pull'];
 
 /** Gives `work` a way to make commits as the bot, signed where it has a key. The key lives in a keyring of its own. */
 export async function asBot<Result>(
@@ -93,14 +93,16 @@ export async function adoptCommits(mirror: Mirror, identity: Identity, head: str
   });
 }
 
-/** The files in the new commits that are larger than `maxBytes`. */
-export async function oversizedFiles(mirror: Mirror, head: string, maxBytes: number): Promise<string[]> {
+/** The files that pushing `head` would add to the forge, in any of its commits. */
+export async function newBlobs(mirror: Mirror, head: string): Promise<BlobEntry[]> {
   const objects = await mirror.git(['rev-list', '--objects', head, ...NOT_ON_FORGE]);
   if (!objects) return [];
-  const sizes = await mirror.git(['cat-file', '--batch-check=%(objecttype) %(objectsize) %(rest)'], {
+  const sizes = await mirror.git(['cat-file', '--batch-check=%(objecttype) %(objectname) %(objectsize) %(rest)'], {
     input: `${objects}\n`,
   });
-  return [...sizes.matchAll(/^blob (\d+) (.*)$/gm)]
-    .filter(([, size]) => Number(size) > maxBytes)
-    .map(([, , path = '']) => path);
+  return [...sizes.matchAll(/^blob (\w+) (\d+) (.*)$/gm)].map(([, id = '', size, path = '']) => ({
+    id,
+    size: Number(size),
+    path,
+  }));
 }

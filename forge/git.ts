@@ -100,6 +100,7 @@ export function gitFailure(command: string, { stderr }: GitResult): Error {
 
 export interface Remote {
   url: string;
+  authorization: string;
   settings: Record<string, string>;
 }
 
@@ -109,9 +110,10 @@ export function remoteOf(
   repo: string,
 ): Remote {
   // As Basic, since Gitea checks a token's scope only in that form.
-  const credentials = Buffer.from(`${forgejo_user}:${readSecret(token_file)}`).toString('base64');
+  const authorization = `Basic ${Buffer.from(`${forgejo_user}:${readSecret(token_file)}`).toString('base64')}`;
   return {
     url: `${forgejo_url}/${repo}.git`,
-    settings: { [`http.${forgejo_url}/.extraHeader`]: `Authorization: Basic ${credentials}` },
+    authorization,
+    settings: { [`http.${forgejo_url}/.extraHeader`]: `Authorization: ${authorization}` },
   };
 }

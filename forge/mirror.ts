@@ -1,10 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, rename, utimes } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { mkdir, readdir, readFile, rename, utimes } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { LastingError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { type GitOptions, git, gitFailure, type Remote, tryGit } from './git.ts';
+
+export interface BlobEntry {
+  id: string;
+  size: number;
+  path: string;
+}
+
+export interface Change {
+  path: string;
+  /** What is there afterwards, and whether that is a submodule's commit. */
+  id: string;
+  isLink: boolean;
+}
+
+const blobsIn = (listing: string): BlobEntry[] =>
+  [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].map(([, id = '', size, path = '']) => ({
+    id,
+    size: Number(size),
+    path,
+  }));
 
 /** A bare copy of one repository, which only the worker writes. Workspaces borrow its objects, so none is ever pruned. */
 export class Mirror {
@@ -38,6 +58,7 @@ export class Mirror {
           '--no-write-fetch-head',
           remote.url,
           '+refs/heads/*:refs/heads/*',
+          '+refs/tags/*:refs/tags/*',
           ...pull,
         ],
         remote,
@@ -46,6 +67,23 @@ export class Mirror {
     });
     this.#waiting.set(key, fetching);
     return fetching;
+  }
+
+  /** Fetches, and returns those of the commits that the forge has, on a branch or not. */
+  async obtain(remote: Remote, commits: string[]): Promise<string[]> {
+    await this.fetch(remote);
+    const found = await this.resolve(...commits);
+    const lacking = commits.filter((_, at) => !found[at]);
+    for (const commit of lacking) {
+      const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', remote.url, commit];
+      await this.inTurn(() => tryGit(this.folder, args, remote));
+    }
+    return (lacking.length > 0 ? await this.resolve(...commits) : found).flatMap((commit) => commit ?? []);
+  }
+
+  /** Whether a branch or tag of the forge leads to the commit. */
+  async isPublished(commit: string): Promise<boolean> {
+    return (await tryGit(this.folder, ['for-each-ref', '--count=1', `--contains=${commit}`])).stdout.length > 0;
   }
 
   /** For work that moves refs or packs. */
@@ -77,8 +115,17 @@ export class Mirror {
     return code === 0 ? stdout.toString().trim() : null;
   }
 
+  async changes(from: string, to: string): Promise<Change[]> {
+    const listing = await this.git(['diff-tree', '-r', '--no-renames', '--ignore-submodules=none', '-z', from, to]);
+    return [...listing.matchAll(/:\d+ (\d+) \w+ (\w+) \w+\0([^\0]+)\0/g)].map(([, mode, id = '', path = '']) => ({
+      path,
+      id,
+      isLink: mode === '160000',
+    }));
+  }
+
   async changedPaths(from: string, to: string): Promise<string[]> {
-    return (await this.git(['diff', '--name-only', '--no-renames', '-z', from, to])).split('\0').filter(Boolean);
+    return (await this.changes(from, to)).map(({ path }) => path);
   }
 
   /** The merged tree, or the paths that conflict. */
@@ -100,19 +147,38 @@ export class Mirror {
   /** The plain files at or directly under the given paths of a commit, up to `maxBytes` each. */
   async readFiles(commit: string, paths: string[], maxBytes: number): Promise<{ path: string; text: string }[]> {
     const listing = await this.git(['ls-tree', '--long', '-z', commit, '--', ...paths]);
-    const files = [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].filter(
-      ([, , size]) => Number(size) <= maxBytes,
-    );
-    if (files.length === 0) return [];
+    return this.readBlobs(blobsIn(listing).filter(({ size }) => size <= maxBytes));
+  }
+
+  /** All of a commit's plain files, and its submodules' pins. */
+  async listTree(commit: string): Promise<{ blobs: BlobEntry[]; links: { id: string; path: string }[] }> {
+    const listing = await this.git(['ls-tree', '-r', '--long', '-z', commit]);
+    const links = [...listing.matchAll(/(?<=^|\0)160000 commit (\w+) +-\t([^\0]+)/g)];
+    return { blobs: blobsIn(listing), links: links.map(([, id = '', path = '']) => ({ id, path })) };
+  }
+
+  async readBlobs(blobs: BlobEntry[]): Promise<{ path: string; text: string }[]> {
+    if (blobs.length === 0) return [];
     const { stdout } = await tryGit(this.folder, ['cat-file', '--batch=-'], {
-      input: files.map(([, id]) => `${id}\n`).join(''),
+      input: blobs.map(({ id }) => `${id}\n`).join(''),
     });
     let at = 0;
-    return files.map(([, , size, path = '']) => {
+    return blobs.map(({ size, path }) => {
       const start = at + '-\n'.length;
-      at = start + Number(size) + '\n'.length;
+      at = start + size + '\n'.length;
       return { path, text: stdout.toString('utf8', start, at - 1) };
     });
+  }
+
+  /** The tags as lines of a `packed-refs` file. Loose ones are read first, so that packing meanwhile loses none. */
+  async tagLines(): Promise<string> {
+    const read = (path: string) => readFile(join(this.folder, path), 'utf8').catch(() => '');
+    const names = await readdir(join(this.folder, 'refs/tags'), { recursive: true }).catch(() => []);
+    let loose = '';
+    for (const name of names.filter((one) => !one.endsWith('.lock')))
+      loose += `${(await read(`refs/tags/${name}`)).trim()} refs/tags/${name}\n`;
+    const lines = `${await read('packed-refs')}\n${loose}`.matchAll(/^[0-9a-f]+ (refs\/tags\/.+)\n/gm);
+    return [...new Map([...lines].map(([line, name]) => [name, line])).values()].join('');
   }
 
   /** Moves a branch on the forge from the head it is expected to have. False when it has another by now. */

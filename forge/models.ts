@@ -27,6 +27,9 @@ export const Repo = z.object({
   empty: z.boolean(),
   archived: z.boolean(),
   private: z.boolean(),
+  owner: z.object({ visibility: text }).nullish(),
+  html_url: text,
+  ssh_url: text,
 });
 export type Repo = z.infer<typeof Repo>;
 

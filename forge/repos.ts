@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { includesName } from '../core/session.ts';
 import { type Forge, repoPath, unless } from './client.ts';
-import { CommitStatus, listOf, Repo, User } from './models.ts';
+import { CommitStatus, Ignored, listOf, Pull, Repo, User } from './models.ts';
 
 export function getRepo(forge: Forge, repo: string): Promise<Repo> {
   return forge.get(repoPath(repo), Repo);
@@ -16,10 +17,26 @@ export async function listPossibleAssignees(forge: Forge, repo: string): Promise
   return (await forge.get(`${repoPath(repo)}/assignees`, listOf(User))).map(({ login }) => login);
 }
 
+/** Errs towards no: a bot cannot ask the forge this directly. */
+export async function mayRead(forge: Forge, repo: Repo, login: string): Promise<boolean> {
+  if (!repo.private && repo.owner?.visibility === 'public') return true;
+  if (!login) return false;
+  const path = `${repoPath(repo.full_name)}/collaborators/${encodeURIComponent(login)}`;
+  const [assignees, isCollaborator] = await Promise.all([
+    listPossibleAssignees(forge, repo.full_name).catch(unless(403, 404)),
+    forge.get(path, Ignored).then(() => true, unless(403, 404, 422)),
+  ]);
+  return isCollaborator ?? includesName(assignees ?? [], login);
+}
+
 /** The latest status of each check on a commit or branch. */
 export async function listChecks(forge: Forge, repo: string, ref: string): Promise<CommitStatus[]> {
   const path = `${repoPath(repo)}/commits/${encodeURIComponent(ref)}/status?limit=50`;
   return (await forge.get(path, z.object({ statuses: listOf(CommitStatus) }).nullable()))?.statuses ?? [];
+}
+
+export function listOpenHeads(forge: Forge, repo: string): Promise<Pick<Pull, 'number' | 'head'>[]> {
+  return forge.getAll(`${repoPath(repo)}/pulls?state=open`, listOf(Pull.pick({ number: true, head: true })));
 }
 
 export async function getVersion(forge: Forge): Promise<string> {

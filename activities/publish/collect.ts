@@ -10,7 +10,7 @@ import { openUntrusted } from '../sandbox/untrusted-file.ts';
 const EXPORT_MS = 10 * 60_000;
 const MAX_PACK_BYTES = 2 ** 31;
 
-type Exported = NonNullable<JobExit['exported']>;
+type Exported = NonNullable<JobExit['exported']> & { outFile(name: string): string };
 
 /** Brings the workspace's commits into the mirror. They leave the container as a pack, which git checks as it would a stranger's. */
 export async function collectCommits({ sandbox, workspace, exportStep }: Bench): Promise<Exported> {
@@ -39,5 +39,5 @@ export async function collectCommits({ sandbox, workspace, exportStep }: Bench):
   const result = pack && (await tryGit(workspace.mirror.folder, args, { input: pack.fd }).finally(() => pack.close()));
   if (result && result.code !== 0)
     throw new LastingError(`Git refuses the agent's commits: ${oneLine(result.stderr, 500)}`);
-  return exported;
+  return { ...exported, outFile: (name) => sandbox.out(job, name) };
 }

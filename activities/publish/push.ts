@@ -1,16 +1,13 @@
-import { repoSettings } from '../../config/repos.ts';
-import { callTo } from '../../core/calls.ts';
 import { LastingError } from '../../core/errors.ts';
-import { matchesGlob } from '../../core/glob.ts';
-import type { Call } from '../../core/policy.ts';
-import { clip } from '../../core/text.ts';
-import { adoptCommits, asBot, oversizedFiles } from '../../forge/commits.ts';
+import { adoptCommits, asBot, newBlobs } from '../../forge/commits.ts';
+import { type Pointer, uploadObjects } from '../../forge/lfs.ts';
 import { getBranchHead } from '../../forge/repos.ts';
 import type { Bench } from '../sandbox/open-sandbox.ts';
 import { collectCommits } from './collect.ts';
+import { checkSizes, checkSubmodules, collectLfs, list } from './inspect.ts';
 import { firstRefusal, type Publisher, type Refusal } from './permit.ts';
+import { callsFor } from './push-calls.ts';
 
-const MAX_SHOWN_DIFF_CHARS = 20_000;
 const MAX_RACES = 3;
 
 export type Push =
@@ -20,8 +17,22 @@ export type Push =
   | { kind: 'unfit'; problem: string }
   | { kind: 'refused'; refusal: Refusal };
 
+/** Commits that are fit to be pushed. */
+interface Candidate {
+  kind: 'fit';
+  repo: string;
+  head: string;
+  /** Where they leave the base, and what they change since. */
+  fork: string;
+  changed: string[];
+  /** The branch's head on the forge, as last fetched. */
+  remote: string | null;
+  pointers: Pointer[];
+}
+
+const KEPT = 'The commits are kept in the workspace.';
+
 const unfit = (problem: string): Push => ({ kind: 'unfit', problem });
-const list = (paths: string[]) => clip(paths.join(', '), 1000);
 
 /** Checks the agent's commits, makes them the bot's own, and pushes them to the session's branch, never over anyone's. */
 export async function pushWork(
@@ -29,111 +40,87 @@ export async function pushWork(
   bench: Bench,
   { isFinal, mayAsk }: { isFinal: boolean; mayAsk: boolean },
 ): Promise<Push> {
-  const { host, briefing } = publisher;
-  const { session, agent, lease } = briefing;
+  const candidate = await examine(publisher, bench, isFinal);
+  if (candidate.kind !== 'fit') return candidate;
+  const { repo, head, remote } = candidate;
+  const is_new = await isNew(bench, head);
+  if (!is_new && bench.footing.remote === null) return { kind: 'unchanged' };
+  if (!is_new && remote) return { kind: 'pushed', repo, head: remote, is_new };
+
+  const refusal = await firstRefusal(publisher, await callsFor(publisher, bench, candidate), mayAsk);
+  if (refusal) return { kind: 'refused', refusal };
+  const pushed = await signAndPush(publisher, bench, candidate);
+  if (!Array.isArray(pushed)) return { kind: 'pushed', repo, head: pushed, is_new };
+  return unfit(
+    `Commits that others pushed to ${bench.footing.branch} conflict with yours in ${list(pushed)}. They have been merged into your workspace; resolve and commit.`,
+  );
+}
+
+async function examine(publisher: Publisher, bench: Bench, isFinal: boolean): Promise<Candidate | Push> {
   const { workspace, footing } = bench;
   const { mirror, forge } = workspace;
   const { branch, base } = footing;
-
-  const baseOnForge = workspace
+  const onForge = workspace
     .currentRepo()
-    .then(async ({ full_name }) => ({ repo: full_name, sha: await getBranchHead(forge, full_name, base.name) }));
-  const [{ head, conflicts }, { repo, sha: newestBase }] = await Promise.all([collectCommits(bench), baseOnForge]);
+    .then(async (repo) => ({ ...repo, newestBase: await getBranchHead(forge, repo.full_name, base.name) }));
+  const [{ head, conflicts, outFile }, { full_name: repo, archived, newestBase }] = await Promise.all([
+    collectCommits(bench),
+    onForge,
+  ]);
   if (conflicts.length > 0)
     return unfit(`These files still have conflicts: ${list(conflicts)}. Resolve them and commit.`);
   if (head === base.sha) return { kind: 'unchanged' };
-  if (!newestBase)
-    throw new LastingError(
-      `The branch ${base.name}, which this work goes into, is gone. The commits are kept in the workspace.`,
-    );
+  if (archived) throw new LastingError(`${repo} has been archived, so nothing can be pushed. Unarchive it. ${KEPT}`);
+  if (!newestBase) throw new LastingError(`The branch ${base.name}, which this work goes into, is gone. ${KEPT}`);
   if (newestBase !== base.sha) await mirror.fetch(workspace.remote(repo));
 
-  const [fork, [remote = null], oversized] = await Promise.all([
+  const [fork, [remote = null], blobs] = await Promise.all([
     mirror.mergeBase(newestBase, head),
     mirror.resolve(`refs/heads/${branch}`),
-    oversizedFiles(mirror, head, host.config.sandbox.max_file_mb * 1024 * 1024),
+    newBlobs(mirror, head),
   ]);
   if (!fork) return unfit(`Your branch shares no history with origin/${base.name}. Put your work on top of it.`);
-  const changed = await mirror.changedPaths(fork, head);
-  if (changed.length === 0 && session.pull_state !== 'open') return { kind: 'unchanged' };
-  if (oversized.length > 0) {
-    return unfit(
-      `These files are larger than ${host.config.sandbox.max_file_mb} MB (sandbox.max_file_mb): ${list(oversized)}. Take them out of your commits.`,
-    );
-  }
+  const changes = await mirror.changes(fork, head);
+  if (changes.length === 0 && publisher.briefing.session.pull_state !== 'open') return { kind: 'unchanged' };
+  const flaw = (await checkSizes(publisher, blobs)) ?? (await checkSubmodules(publisher, bench, changes));
+  if (flaw) return unfit(flaw);
   const withBase = isFinal && fork !== newestBase ? (await mirror.merge(newestBase, head)).conflicts : [];
   if (withBase.length > 0)
     return unfit(
       `${base.name} has moved and conflicts with your work in ${list(withBase)}. Run \`git merge origin/${base.name}\`, resolve and commit.`,
     );
-
-  const is_new =
-    footing.remote === null
-      ? head !== footing.start
-      : (await mirror.changedPaths(footing.remote, head)).length > 0 ||
-        (await mirror.mergeBase(footing.remote, head)) !== head;
-  if (!is_new && footing.remote === null) return { kind: 'unchanged' };
-  if (!is_new && remote) return { kind: 'pushed', repo, head: remote, is_new };
-
-  const refusal = await firstRefusal(
-    publisher,
-    await callsFor(publisher, bench, { repo, head, fork, changed }),
-    mayAsk,
-  );
-  if (refusal) return { kind: 'refused', refusal };
-
-  // Signing twice would give other commits, so the head is recorded before it is pushed.
-  const [recorded] =
-    session.local_head === head && session.signed_head ? await mirror.resolve(session.signed_head) : [];
-  const heads = {
-    local_head: head,
-    signed_head: recorded ?? (await adoptCommits(mirror, agent, head)),
-    pushed_head: session.pushed_head,
-  };
-  await host.ledger.recordHeads(lease, branch, heads);
-  const pushed = await pushOnto(publisher, bench, repo, heads.signed_head, remote);
-  if (Array.isArray(pushed))
-    return unfit(
-      `Commits that others pushed to ${branch} conflict with yours in ${list(pushed)}. They have been merged into your workspace; resolve and commit.`,
-    );
-  await host.ledger.recordHeads(lease, branch, { ...heads, pushed_head: pushed });
-  return { kind: 'pushed', repo, head: pushed, is_new };
+  const { pointers, problem } = await collectLfs(bench, { repo, blobs, outFile });
+  if (problem) return unfit(problem);
+  return { kind: 'fit', repo, head, fork, changed: changes.map(({ path }) => path), remote, pointers };
 }
 
-async function callsFor(
-  { host }: Publisher,
-  { workspace: { mirror }, footing }: Bench,
-  push: { repo: string; head: string; fork: string; changed: string[] },
-): Promise<Call[]> {
-  const { repo, head, fork, changed } = push;
-  const { branch, remote } = footing;
-  const { protected_paths, approve_before_push } = repoSettings(host.config, repo);
-  const guarded = changed.filter((path) => protected_paths.some((glob) => matchesGlob(glob, path)));
-  // What is on the branch already was approved, or pushed by a person.
-  const sinceRemote = remote && guarded.length > 0 ? await mirror.changedPaths(remote, head) : guarded;
-  const paths = guarded.filter((path) => sinceRemote.includes(path));
+/** Whether the agent has added anything to what the forge had when the attempt began. */
+async function isNew({ workspace, footing }: Bench, head: string): Promise<boolean> {
+  const { remote, start } = footing;
+  // A branch that a person deleted comes back only for new work.
+  if (remote === null) return head !== start && head !== footing.last_pushed;
+  const { mirror } = workspace;
+  return (await mirror.changedPaths(remote, head)).length > 0 || (await mirror.mergeBase(remote, head)) !== head;
+}
 
-  const calls = [callTo('forge:push', { branch, commit: head })];
-  if (paths.length > 0) {
-    const diff = await mirror.git(['diff', remote ?? fork, head, '--', ...paths.slice(0, 200)]);
-    calls.push(
-      callTo('push:protected', {
-        branch,
-        commit: head,
-        paths: paths.slice(0, 50),
-        diff: clip(diff, MAX_SHOWN_DIFF_CHARS).split('\n').slice(0, 400),
-      }),
-    );
-  } else if (approve_before_push) {
-    calls.push(
-      callTo('push', {
-        branch,
-        commit: head,
-        files: (await mirror.git(['diff', '--stat=100,70,100', remote ?? fork, head])).split('\n'),
-      }),
-    );
-  }
-  return calls;
+async function signAndPush(publisher: Publisher, bench: Bench, candidate: Candidate): Promise<string | string[]> {
+  const { ledger } = publisher.host;
+  const { session, agent, lease } = publisher.briefing;
+  const { workspace, footing } = bench;
+  const { repo, head, remote, pointers } = candidate;
+  // Signing twice would give other commits, so the head is recorded before it is pushed.
+  const [recorded] =
+    session.local_head === head && session.signed_head ? await workspace.mirror.resolve(session.signed_head) : [];
+  const heads = {
+    local_head: head,
+    signed_head: recorded ?? (await adoptCommits(workspace.mirror, agent, head)),
+    pushed_head: session.pushed_head,
+  };
+  await ledger.recordHeads(lease, footing.branch, heads);
+  await uploadObjects(workspace.mirror, workspace.remote(repo), pointers);
+  const pushed = await pushOnto(publisher, bench, repo, heads.signed_head, remote);
+  if (!Array.isArray(pushed)) await ledger.recordHeads(lease, footing.branch, { ...heads, pushed_head: pushed });
+  return pushed;
 }
 
 /** Returns the branch's new head, or the paths in which people's commits conflict. */

@@ -35,13 +35,14 @@ async function runCommand(
 /** Installs dependencies before the model is paid for, once per workspace. Returns a result only when the run ends here. */
 export async function setUp(run: Run): Promise<RunResult | undefined> {
   const { host, briefing, bench } = run;
+  await bench.checkOutForReader();
   const { setup_command, image = briefing.agent.container_image, env } = repoSettings(host.config, bench.footing.repo);
   const recipe = JSON.stringify([setup_command, image, env]);
   if (!setup_command || briefing.agent.capability === 'read' || (await bench.workspace.notes())?.setup === recipe)
     return undefined;
 
   const result = await runCommand(run, 'setup', setup_command, {
-    sync: bench.sync,
+    sync: { ...bench.fullSync, before_setup: true },
     afterwards: { do: 'ignore_new_files' },
   });
   if ('kind' in result) return result;

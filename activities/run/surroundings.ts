@@ -10,6 +10,8 @@ import type { Bench } from '../sandbox/open-sandbox.ts';
 import { giveAttachments, trustedIssueAttachments } from './attachments.ts';
 
 const FINDINGS_IN_PROMPT = 3;
+const SUBMODULE_RULES =
+  'Changes inside a submodule are not pushed. To move one to another of its commits, check that out in it and `git add` its path. After a merge, run `git submodule update`.';
 const DIFF_FILE = 'changes.diff';
 
 export function describeFinding({ id, title, status, symptoms, root_cause, mechanism, files }: Finding): string {
@@ -51,6 +53,8 @@ export async function surroundingsOf(
   ];
 
   const news = attached ? [`Attached to the issue:\n${attached}`] : [];
+  news.push(...bench.extras.gaps);
+  if (bench.extras.submodules.length > 0 && agent.capability !== 'read') news.push(SUBMODULE_RULES);
   if (session.is_pull) {
     // An agent that only reads has no shell to make the diff with.
     await bench.sandbox.give(

@@ -3,9 +3,11 @@ import { z } from 'zod';
 import { LastingError, OutageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { engineRequest } from '../../tools/engine-request.ts';
+import { PullProgress } from './pull-progress.ts';
 
 const API = '/v1.41';
 const CALL_TIMEOUT_MS = 120_000;
+const PULL_REPORT_MS = 3000;
 
 const Inspection = z.object({ State: z.object({ Status: z.string(), ExitCode: z.number() }) });
 const Listing = z.array(z.object({ Id: z.string(), Labels: z.record(z.string(), z.string()) }));
@@ -87,19 +89,22 @@ export class Engine {
     );
   }
 
-  async pull(image: string): Promise<void> {
+  async pull(image: string, onProgress?: (progress: string) => Promise<void>): Promise<void> {
     const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-    const { status, body } = await engineRequest(
-      this.dockerHost,
-      'POST',
-      `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`,
-    );
+    const path = `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`;
+    const progress = new PullProgress(image);
+    await onProgress?.(progress.describe());
+    const ticks = setInterval(() => onProgress?.(progress.describe()).catch(() => {}), PULL_REPORT_MS);
+    const { status, body } = await engineRequest(this.dockerHost, 'POST', path, undefined, undefined, (text) =>
+      progress.read(text),
+    ).finally(() => clearInterval(ticks));
     // A pull that fails after it has begun still answers 200.
     const failure = status >= 400 ? body : body.split('\n').find((line) => line.includes('"error"'));
     if (failure)
       throw new LastingError(
         `The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`,
       );
+    await onProgress?.(`Pulled the image ${image}.`);
   }
 
   async #call(

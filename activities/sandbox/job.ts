@@ -6,6 +6,8 @@ export const INSIDE = {
   given: '/forgehand/in',
   out: '/forgehand/out',
   mirror: '/forgehand/mirror',
+  submodules: '/forgehand/submodules',
+  gitLfs: '/usr/local/bin/git-lfs',
   attachments: '/forgehand/attachments',
   cache: '/forgehand/cache',
   workspace: '/workspace',
@@ -20,7 +22,10 @@ export const SUPERVISOR_FILE = 'supervisor.mjs';
 
 export const OUT_FILES = { boot: 'boot.log', output: 'output.jsonl', exit: 'exit.json', pack: 'work.pack' } as const;
 
-export type JobName = 'setup' | 'agent' | 'check' | 'export';
+export const submoduleObjects = (repoId: number): string => `${INSIDE.submodules}/${repoId}/objects`;
+export const lfsOutFile = (oid: string): string => `lfs-${oid}`;
+
+export type JobName = 'checkout' | 'setup' | 'agent' | 'check' | 'export';
 
 export interface Sync {
   branch: string;
@@ -29,7 +34,15 @@ export interface Sync {
   remote: string | null;
   /** The worker replaced this commit with a signed one of the same tree. */
   rewrite: { from: string; to: string } | null;
+  /** The workspace's last head, when the forge took it as it was. */
+  published: string | null;
   merge_base: boolean;
+  lfs: boolean;
+  submodules: { path: string; repo_id: number; lfs: boolean }[];
+  /** Private package registries, and their addresses at the gateway. */
+  registries: { url: string; inside: string }[];
+  /** Commits what is left, so that what a set-up command changes can be told from the agent's work. */
+  before_setup?: boolean;
 }
 
 export interface Program {

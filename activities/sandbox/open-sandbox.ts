@@ -1,32 +1,48 @@
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { z } from 'zod';
 import { repoSettings } from '../../config/repos.ts';
+import { LastingError } from '../../core/errors.ts';
 import type { Briefing } from '../../core/ledger.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Host } from '../host.ts';
 import { type RepoFiles, readRepoFiles } from '../run/repo-files.ts';
 import { cliRunner } from '../runners/index.ts';
-import { CACHE_ENV, LABELS } from './container-spec.ts';
+import { CACHE_ENV, type ContainerPlan, LABELS } from './container-spec.ts';
+import { extraMounts } from './extra-mounts.ts';
+import { Extras, gatherExtras, noExtras } from './extras.ts';
 import { INSIDE, type Job, type Sync } from './job.ts';
 import { makeAgentFolder, makeReadableFolder } from './owner.ts';
+import { insideUrl, registriesFor, throughGateway } from './registries.ts';
 import { Sandbox } from './sandbox.ts';
 import { Footing, readJson, Workspace, writeJson } from './workspace.ts';
+
+const CHECKOUT_MS = 10 * 60_000;
 
 /** An attempt's workspace and containers, ready for jobs. */
 export interface Bench {
   sandbox: Sandbox;
   workspace: Workspace;
   footing: Footing;
+  extras: Extras;
   /** What a job needs to bring the workspace up to date; undefined when it is. */
   sync: Sync | undefined;
+  /** The same, also when the workspace is up to date. */
+  fullSync: Sync;
   exportStep: Job['afterwards'];
   repoFiles(): Promise<RepoFiles>;
+  /** An agent that only reads cannot write its workspace, so a container before it fills in submodules and LFS files. */
+  checkOutForReader(): Promise<void>;
 }
+
+const Groundwork = z.object({ footing: Footing, extras: Extras });
+type Groundwork = z.infer<typeof Groundwork>;
+type Plan = Omit<ContainerPlan, 'job'>;
 
 /** Prepares everything once per attempt. A retry must not touch a workspace that a container may be using. */
 export async function openSandbox(host: Host, briefing: Briefing, attemptId: string): Promise<Bench> {
   const { session, agent } = briefing;
-  const { folders, engine } = host;
   const workspace = new Workspace(host, briefing);
   const writes = agent.capability !== 'read';
   const labels = {
@@ -35,62 +51,128 @@ export async function openSandbox(host: Host, briefing: Briefing, attemptId: str
     [LABELS.session]: session.id,
   };
 
-  const footingFile = join(folders.run(attemptId), 'footing.json');
-  let footing = (await workspace.exists()) ? await readJson(footingFile, Footing) : undefined;
-  let isNew = false;
-  if (!footing) {
-    // One left by an attempt that ended while the engine was away.
-    if (existsSync(workspace.checkout)) for (const { Id } of await engine.list(labels)) await engine.remove(Id);
-    const mirrorIsNew = !existsSync(workspace.mirror.folder);
-    footing = await workspace.findFooting();
-    isNew = await workspace.ensure(footing, mirrorIsNew);
-    await writeJson(footingFile, footing);
-  }
+  const file = join(host.folders.run(attemptId), 'footing.json');
+  const earlier = (await workspace.exists()) ? await readJson(file, Groundwork) : undefined;
+  const { isNew, ...groundwork } = earlier
+    ? { ...earlier, isNew: false }
+    : await layGroundwork(host, briefing, workspace, labels);
+  if (!earlier) await writeJson(file, groundwork);
+  const { footing, extras } = groundwork;
 
-  const settings = repoSettings(host.config, footing.repo);
-  const given = join(folders.run(attemptId), 'in');
-  const { settingsFolder } = cliRunner(agent.runner);
-  await makeReadableFolder(given);
-  await makeReadableFolder(join(given, 'settings'));
-  await makeReadableFolder(workspace.attachments);
-  if (writes) await makeAgentFolder(folders.cache(session.repo_id));
-  const sandbox = new Sandbox(host, attemptId, {
-    image: settings.image ?? agent.container_image,
+  const plan = {
+    ...(await planContainers(host, briefing, workspace, groundwork, host.folders.run(attemptId))),
     labels: { ...labels, [LABELS.attempt]: attemptId, [LABELS.workflow]: session.key },
+  };
+  const sync = await planSync(host, briefing, workspace, groundwork);
+  const hasExtras = extras.lfs || extras.submodules.length > 0;
+  const message = `${oneLine(session.title, 60) || 'Work in progress'}${session.number ? ` (#${session.number})` : ''}\n`;
+  let repoFiles: Promise<RepoFiles> | undefined;
+  return {
+    sandbox: new Sandbox(host, attemptId, plan),
+    workspace,
+    footing,
+    extras,
+    sync: writes && (!isNew || sync.merge_base || hasExtras || sync.registries.length > 0) ? sync : undefined,
+    fullSync: sync,
+    exportStep: writes ? { do: 'export', message, known: [...new Set([footing.base.sha, footing.start])] } : undefined,
+    repoFiles() {
+      repoFiles ??= readRepoFiles(workspace.mirror, footing.trusted, repoSettings(host.config, footing.repo).findings);
+      return repoFiles;
+    },
+    async checkOutForReader() {
+      // A gap may be a submodule that was fetched for someone else.
+      if (!writes && (hasExtras || (!isNew && extras.gaps.length > 0))) await checkOut(host, attemptId, plan, sync);
+    },
+  };
+}
+
+async function layGroundwork(
+  host: Host,
+  briefing: Briefing,
+  workspace: Workspace,
+  labels: Record<string, string>,
+): Promise<Groundwork & { isNew: boolean }> {
+  const { engine } = host;
+  // One left by an attempt that ended while the engine was away.
+  if (existsSync(workspace.checkout)) for (const { Id } of await engine.list(labels)) await engine.remove(Id);
+  const mirrorIsNew = !existsSync(workspace.mirror.folder);
+  const footing = await workspace.findFooting();
+  const isNew = await workspace.ensure(footing, mirrorIsNew);
+
+  const { plain, lfs: hadLfs = false } = (await workspace.notes()) ?? {};
+  const isPlain = footing.start === plain && footing.base.sha === plain;
+  const extras = isPlain ? noExtras() : await gatherExtras(host, briefing, workspace, footing);
+  if (extras.lfs && !hadLfs) await workspace.note({ lfs: true });
+  return { footing, extras: { ...extras, lfs: extras.lfs || hadLfs }, isNew };
+}
+
+async function planContainers(
+  host: Host,
+  { session, agent }: Briefing,
+  workspace: Workspace,
+  { footing, extras }: Groundwork,
+  runFolder: string,
+): Promise<Omit<Plan, 'labels'>> {
+  const writes = agent.capability !== 'read';
+  const { image = agent.container_image, env = {} } = repoSettings(host.config, footing.repo);
+  const registries = registriesFor(host.config, footing.repo);
+  const given = join(runFolder, 'in');
+  const cache = host.folders.cache(session.repo_id);
+  for (const folder of [given, join(given, 'settings'), workspace.attachments]) await makeReadableFolder(folder);
+  if (writes) await makeAgentFolder(cache);
+  return {
+    image,
     mounts: [
       { from: await host.kitOf(agent.runner), to: INSIDE.kit },
       { from: join(workspace.mirror.folder, 'objects'), to: INSIDE.mirror },
-      { from: join(given, 'settings'), to: settingsFolder },
+      { from: join(given, 'settings'), to: cliRunner(agent.runner).settingsFolder },
       { from: workspace.attachments, to: INSIDE.attachments },
       { from: workspace.checkout, to: INSIDE.workspace, writable: writes },
       { from: workspace.home, to: INSIDE.home, writable: true },
-      ...(writes ? [{ from: folders.cache(session.repo_id), to: INSIDE.cache, writable: true }] : []),
+      ...(writes ? [{ from: cache, to: INSIDE.cache, writable: true }] : []),
+      ...(await extraMounts(host, workspace.mirror, extras, runFolder)),
     ],
     env: {
       ...(writes && CACHE_ENV),
-      ...settings.env,
+      ...Object.fromEntries(Object.entries(env).map(([name, value]) => [name, throughGateway(registries, value)])),
       ...{ GIT_AUTHOR_NAME: agent.git_name, GIT_AUTHOR_EMAIL: agent.git_email },
       ...{ GIT_COMMITTER_NAME: agent.git_name, GIT_COMMITTER_EMAIL: agent.git_email },
     },
-  });
-
-  const { branch, base, remote, start, trusted } = footing;
-  let repoFiles: Promise<RepoFiles> | undefined;
-  const { local_head: from, signed_head: to } = session;
-  // Work after a merge starts from what the base has become.
-  const merge_base = session.pull_state === 'merged';
-  const [canRewrite] = from && to && from !== to ? await workspace.mirror.resolve(to) : [];
-  const sync = { branch, base, remote, rewrite: from && canRewrite ? { from, to: canRewrite } : null, merge_base };
-  const message = `${oneLine(session.title, 60) || 'Work in progress'}${session.number ? ` (#${session.number})` : ''}\n`;
-  return {
-    sandbox,
-    workspace,
-    footing,
-    sync: writes && (!isNew || merge_base) ? sync : undefined,
-    exportStep: writes ? { do: 'export', message, known: [...new Set([base.sha, start])] } : undefined,
-    repoFiles() {
-      repoFiles ??= readRepoFiles(workspace.mirror, trusted, settings.findings);
-      return repoFiles;
-    },
   };
+}
+
+async function planSync(
+  { config }: Host,
+  { session, agent }: Briefing,
+  { mirror }: Workspace,
+  { footing: { repo, branch, base, remote }, extras: { lfs, submodules } }: Groundwork,
+): Promise<Sync> {
+  const untouched = { remote: null, rewrite: null, published: null, merge_base: false, registries: [] };
+  if (agent.capability === 'read') return { branch, base, lfs, submodules, ...untouched };
+  const { local_head: from, signed_head: to } = session;
+  const [signed] = from && to && from !== to ? await mirror.resolve(to) : [];
+  return {
+    ...{ branch, base, remote, lfs, submodules },
+    rewrite: from && signed ? { from, to: signed } : null,
+    published: to === session.pushed_head ? to : null,
+    // Work after a merge starts from what the base has become.
+    merge_base: session.pull_state === 'merged',
+    registries: registriesFor(config, repo).map(({ url }) => ({ url, inside: insideUrl(url) })),
+  };
+}
+
+async function checkOut(host: Host, attemptId: string, plan: Plan, sync: Sync): Promise<void> {
+  const mounts = plan.mounts.map((mount) => (mount.to === INSIDE.workspace ? { ...mount, writable: true } : mount));
+  const sandbox = new Sandbox(host, attemptId, { ...plan, mounts });
+  const deadline = Date.now() + CHECKOUT_MS;
+  const end = await sandbox.run('checkout', {
+    plan: async () => ({ deadline, max_output_bytes: 0, sync }),
+    tick: async () => Date.now() > deadline,
+  });
+  if (end.kind === 'lost') {
+    await rm(sandbox.out('checkout'), { recursive: true, force: true });
+    throw new Error(end.reason);
+  }
+  const fault = end.kind === 'exited' ? end.exit.fault : 'It took too long.';
+  if (fault) throw new LastingError(`The submodules and LFS files could not be checked out: ${oneLine(fault, 500)}`);
 }

@@ -8,6 +8,7 @@ import type { Briefing } from '../../core/ledger.ts';
 import { Forge } from '../../forge/client.ts';
 import { git, type Remote, remoteOf } from '../../forge/git.ts';
 import type { Mirror } from '../../forge/mirror.ts';
+import type { Repo } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
 import { getRepoById } from '../../forge/repos.ts';
 import type { Host } from '../host.ts';
@@ -24,6 +25,8 @@ export const Footing = z.object({
   trusted: z.string(),
   /** The branch's head on the forge. */
   remote: z.string().nullable(),
+  /** What the bot last pushed to it, once that has a pull request. */
+  last_pushed: z.string().nullable(),
   /** What a new workspace checks out. */
   start: z.string(),
 });
@@ -34,6 +37,10 @@ const Notes = z.object({
   generation: z.number(),
   start: z.string(),
   setup: z.string().optional(),
+  /** The checkout is set up for LFS, and stays so. */
+  lfs: z.boolean().optional(),
+  /** A commit that is known to have no submodules and no LFS. */
+  plain: z.string().optional(),
   conversation: z.object({ runner: z.string(), id: z.string() }).optional(),
 });
 type Notes = z.infer<typeof Notes>;
@@ -89,7 +96,7 @@ export class Workspace {
   }
 
   /** The repository's present name; it may have changed since the request. */
-  async currentRepo(): Promise<{ full_name: string; default_branch: string }> {
+  async currentRepo(): Promise<Repo> {
     const { session, lease } = this.#briefing;
     const repo = await getRepoById(this.forge, session.repo_id);
     if (repo.full_name !== session.repo) await this.#host.ledger.recordRename(lease, repo.full_name);
@@ -118,7 +125,8 @@ export class Workspace {
     );
     if (!sha) throw new LastingError(`${repo} has no branch ${name} to start from.`);
     const start = (agent.capability === 'read' ? null : remote) ?? subjectHead ?? pullRef ?? sha;
-    return { repo, branch, base: { name, sha }, trusted: trusted ?? sha, remote, start };
+    const last_pushed = session.pull_number ? session.pushed_head : null;
+    return { repo, branch, base: { name, sha }, trusted: trusted ?? sha, remote, last_pushed, start };
   }
 
   async exists(): Promise<boolean> {
@@ -138,13 +146,14 @@ export class Workspace {
     const keepsConversation = notes && agent.capability === 'read';
     await removeTree(keepsConversation ? this.checkout : this.#folder);
     await makeAgentFolder(this.home);
-    await this.#checkOut(footing);
-    await this.note({ generation: session.generation, start: footing.start });
+    const { isPlain } = await this.#checkOut(footing);
+    const { start } = footing;
+    await this.note({ generation: session.generation, start, plain: isPlain ? start : undefined, lfs: undefined });
     return true;
   }
 
   /** Host git works in a new folder, which becomes the workspace only when it is done with it. */
-  async #checkOut({ branch, base, start }: Footing): Promise<void> {
+  async #checkOut({ branch, base, start }: Footing): Promise<{ isPlain: boolean }> {
     const scratch = join(this.#folder, 'checkout.new');
     await removeTree(scratch);
     const inGit = async (path: string, text: string) => {
@@ -159,11 +168,17 @@ export class Workspace {
     );
     await inGit(`refs/heads/${branch}`, `${start}\n`);
     await inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
+    // Builds take their version from tags.
+    await inGit('packed-refs', await this.mirror.tagLines());
     await inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);
     await git(scratch, ['read-tree', '--reset', '-u', start], { settings: { 'checkout.workers': '0' } });
+    // The index spells out every path, which spares most repositories a further look.
+    const index = await readFile(join(scratch, '.git/index'));
+    const isPlain = !index.includes('.gitmodules\0') && !index.includes('.gitattributes\0');
 
     await inGit('objects/info/alternates', `${INSIDE.mirror}\n`);
     await giveToAgent(scratch);
     await rename(scratch, this.checkout);
+    return { isPlain };
   }
 }

@@ -2,7 +2,7 @@ import { oneLine, paragraphs } from '../../core/text.ts';
 import { forgeOf } from '../../forge/bots.ts';
 import type { CommitStatus, Payload } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
-import { listChecks } from '../../forge/repos.ts';
+import { listChecks, listOpenHeads } from '../../forge/repos.ts';
 import type { SessionRow } from '../../store/sessions.ts';
 import { addTrigger, recordIgnored } from '../../store/triggers.ts';
 import type { Service } from '../service.ts';
@@ -12,11 +12,12 @@ type Books = Pick<Service, 'store' | 'config'>;
 const hasFailed = ({ status }: CommitStatus) => status === 'failure' || status === 'error';
 
 /** Actions and Woodpecker report a cancelled run as a failure, and say so only in words. */
-const wasCancelled = ({ description }: CommitStatus) => /\b(cancell?ed|killed|skipped)\b/i.test(description);
+const wasCancelled = ({ description }: CommitStatus) =>
+  /(^|\b(was|been|is) )(cancell?ed|killed|skipped)\b|^Pipeline was rejected/i.test(description);
 
-/** Actions names a check after its event too, which differs between a branch and a pull request. */
+/** Actions and Woodpecker name a check after its event too, which differs between a branch and a pull request. */
 const checkName = ({ context }: CommitStatus) =>
-  context.replace(/ \((push|pull_request)\)$/, '').replace(/\/(push|pr)\//, '/');
+  context.replace(/ \((push|pull_request)\)$/, '').replace(/\/(push|pr)(?=\/|$)/, '');
 
 /** Passes the failed checks on the head of a session's pull request to it, and says what came of each. */
 export async function checkCi({ store, config }: Books, session: SessionRow, run?: Payload['run']): Promise<string[]> {
@@ -68,10 +69,21 @@ export async function checkCiOfCommit(
   run?: Payload['run'],
 ): Promise<string[]> {
   const open = books.store.all<SessionRow>(
-    "SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open' AND ? IN (pushed_head, signed_head)",
+    "SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open'",
     repoId,
-    sha,
   );
-  const outcomes = await Promise.all(open.map((session) => checkCi(books, session, run)));
-  return open.length > 0 ? outcomes.flat() : ['The commit is not the last that a bot pushed to an open pull request.'];
+  const own = open.filter(({ pushed_head, signed_head }) => pushed_head === sha || signed_head === sha);
+  const sessions = own.length > 0 ? own : await withHead(books, open, sha);
+  const outcomes = await Promise.all(sessions.map((session) => checkCi(books, session, run)));
+  return sessions.length > 0 ? outcomes.flat() : ["The commit is not the head of a bot's open pull request."];
+}
+
+/** A person may have pushed to a bot's branch. */
+async function withHead({ config }: Books, sessions: SessionRow[], sha: string): Promise<SessionRow[]> {
+  const session = sessions.find(({ type }) => config.types[type]);
+  if (!session) return [];
+  const heads = await listOpenHeads(forgeOf(config, session.type), session.repo);
+  return sessions.filter(({ pull_number }) =>
+    heads.some(({ number, head }) => number === pull_number && head.sha === sha),
+  );
 }

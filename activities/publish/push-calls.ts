@@ -1,0 +1,46 @@
+import { repoSettings } from '../../config/repos.ts';
+import { callTo } from '../../core/calls.ts';
+import { matchesGlob } from '../../core/glob.ts';
+import type { Call } from '../../core/policy.ts';
+import { clip } from '../../core/text.ts';
+import type { Bench } from '../sandbox/open-sandbox.ts';
+import type { Publisher } from './permit.ts';
+
+const MAX_SHOWN_DIFF_CHARS = 20_000;
+
+/** What policy is asked before a push. */
+export async function callsFor(
+  { host }: Publisher,
+  { workspace: { mirror }, footing }: Bench,
+  push: { repo: string; head: string; fork: string; changed: string[] },
+): Promise<Call[]> {
+  const { repo, head, fork, changed } = push;
+  const { branch, remote } = footing;
+  const { protected_paths, approve_before_push } = repoSettings(host.config, repo);
+  const guarded = changed.filter((path) => protected_paths.some((glob) => matchesGlob(glob, path)));
+  // What is on the branch already was approved, or pushed by a person.
+  const sinceRemote = remote && guarded.length > 0 ? await mirror.changedPaths(remote, head) : guarded;
+  const paths = guarded.filter((path) => sinceRemote.includes(path));
+
+  const calls = [callTo('forge:push', { branch, commit: head })];
+  if (paths.length > 0) {
+    const diff = await mirror.git(['diff', remote ?? fork, head, '--', ...paths.slice(0, 200)]);
+    calls.push(
+      callTo('push:protected', {
+        branch,
+        commit: head,
+        paths: paths.slice(0, 50),
+        diff: clip(diff, MAX_SHOWN_DIFF_CHARS).split('\n').slice(0, 400),
+      }),
+    );
+  } else if (approve_before_push) {
+    calls.push(
+      callTo('push', {
+        branch,
+        commit: head,
+        files: (await mirror.git(['diff', '--stat=100,70,100', remote ?? fork, head])).split('\n'),
+      }),
+    );
+  }
+  return calls;
+}
