@@ -2,10 +2,9 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { LastingError, OutageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { engineRequest } from '../../tools/engine-request.ts';
+import { apiPrefix, engineRequest } from '../../tools/engine-request.ts';
 import { PullProgress } from './pull-progress.ts';
 
-const API = '/v1.41';
 const CALL_TIMEOUT_MS = 120_000;
 const PULL_REPORT_MS = 3000;
 
@@ -34,6 +33,7 @@ const said = (body: string) => oneLine(/"(?:message|error)":\s*"((?:[^"\\]|\\.)*
 export class Engine {
   readonly dockerHost: string;
   #traits: EngineTraits | undefined;
+  #prefix: string | undefined;
 
   constructor(dockerHost: string) {
     this.dockerHost = dockerHost;
@@ -72,7 +72,9 @@ export class Engine {
 
   /** Resolves when the container stops or the engine stops answering; `inspect` tells which. */
   async wait(name: string, signal: AbortSignal): Promise<void> {
-    await engineRequest(this.dockerHost, 'POST', `${API}/containers/${name}/wait`, undefined, signal).catch(() => {});
+    await this.#api()
+      .then((api) => engineRequest(this.dockerHost, 'POST', `${api}/containers/${name}/wait`, undefined, signal))
+      .catch(() => {});
   }
 
   /** Kills it first if it runs. */
@@ -91,7 +93,7 @@ export class Engine {
 
   async pull(image: string, onProgress?: (progress: string) => Promise<void>): Promise<void> {
     const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-    const path = `${API}/images/create?fromImage=${encodeURIComponent(tagged)}`;
+    const path = `${await this.#api()}/images/create?fromImage=${encodeURIComponent(tagged)}`;
     const progress = new PullProgress(image);
     await onProgress?.(progress.describe());
     const ticks = setInterval(() => onProgress?.(progress.describe()).catch(() => {}), PULL_REPORT_MS);
@@ -99,12 +101,17 @@ export class Engine {
       progress.read(text),
     ).finally(() => clearInterval(ticks));
     // A pull that fails after it has begun still answers 200.
-    const failure = status >= 400 ? body : body.split('\n').find((line) => line.includes('"error"'));
+    const failure = status >= 400 ? body : body.split('\n').find((line) => /"error(Detail)?"/.test(line));
     if (failure)
       throw new LastingError(
         `The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`,
       );
     await onProgress?.(`Pulled the image ${image}.`);
+  }
+
+  async #api(): Promise<string> {
+    this.#prefix ??= await apiPrefix(this.dockerHost);
+    return this.#prefix;
   }
 
   async #call(
@@ -113,7 +120,13 @@ export class Engine {
     expected: number[] = [],
     body?: object,
   ): Promise<{ status: number; body: string }> {
-    const answer = await engineRequest(this.dockerHost, method, API + path, body, AbortSignal.timeout(CALL_TIMEOUT_MS));
+    const answer = await engineRequest(
+      this.dockerHost,
+      method,
+      (await this.#api()) + path,
+      body,
+      AbortSignal.timeout(CALL_TIMEOUT_MS),
+    );
     if (answer.status < 300 || expected.includes(answer.status)) return answer;
     throw new OutageError(
       'engine',
