@@ -223,10 +223,11 @@ describe('settings per repository', () => {
 
 describe('attachments', () => {
   it('are given read-only, as far as a writer stands behind them and they fit', async () => {
-    async function attach(path, name, content, user = stack.maintainer) {
+    // The API lets only writers upload, and a listing does not say who did.
+    async function attach(path, name, content) {
       const body = new FormData();
       body.set('attachment', new Blob([content]), name);
-      const headers = { authorization: `token ${user.token}` };
+      const headers = { authorization: `token ${stack.forge.admin.token}` };
       const answer = await fetch(`${stack.forge.url}/api/v1/repos/acme/attached/issues/${path}/assets`, {
         method: 'POST',
         headers,
@@ -246,20 +247,15 @@ describe('attachments', () => {
     );
     await asAdmin('PUT', '/repos/acme/attached/collaborators/outsider', { permission: 'read' });
     const number = await place.openIssue({}, stack.outsider);
-    await attach(number, 'crash report.log', 'from the issue\n', stack.outsider);
-    await attach(number, 'huge.log', 'x'.repeat(2 ** 20), stack.outsider);
+    await attach(number, 'crash report.log', 'from the issue\n');
+    await attach(number, 'huge.log', 'x'.repeat(2 ** 20));
     await attach(`comments/${(await place.comment(number, 'See this.')).id}`, 'größe.txt', 'from a writer\n');
-    await attach(
-      `comments/${(await place.comment(number, 'Mine.', stack.outsider)).id}`,
-      'a.txt',
-      'from a stranger\n',
-      stack.outsider,
-    );
+    await attach(`comments/${(await place.comment(number, 'Mine.', stack.outsider)).id}`, 'a.txt', 'from a stranger\n');
     const second = Math.floor(Date.now() / 1000);
     await until('the next second', () => Date.now() / 1000 >= second + 1);
     await place.api('PATCH', `/issues/${number}`, { assignees: ['dev'] });
     await place.status(number, 'waiting_input');
-    await attach(number, 'late.txt', 'added later\n', stack.outsider);
+    await attach(number, 'late.txt', 'added later\n');
     await place.comment(number, '@dev Both.');
     await place.status(number, 'completed');
 
