@@ -113,13 +113,15 @@ describe('submodules and LFS', () => {
       `${lfs}; echo library two > lib.txt; git commit -qam Two; git push -q; git rev-parse HEAD`,
     );
     await sh(
-      `${lfsHere}; echo third logo > art/logo.bin; git add art; ${pin('lib', '../library.git', second)}; git commit -qm Move; git push -q`,
+      `${lfsHere}; echo third logo > art/logo.bin; git add art; ${pin('lib', '../library.git', second)}; git commit -qm Move; git push -q
+      git lfs pointer --file README.md > art/gone.bin; git add art; git commit -qm Gone; git push -q --no-verify`,
     );
     await place.comment(number, '@dev Look again.');
     expect((await nthItem(place, number, 2)).status).toBe('completed');
     expect(told(place)).toMatch(
       /library two\s+library blob\s+third logo[\s\S]*Your commits pin lib to a commit that is not/,
     );
+    expect(told(place)).toContain('no LFS content for art/gone.bin');
     expect(await sh('git fetch -q; git diff --name-only HEAD origin/dev/1')).toBe('more.txt');
 
     await place.comment(2, '@reviewer What is in there?');

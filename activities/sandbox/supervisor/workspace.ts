@@ -56,7 +56,7 @@ function putSetupAside(): void {
     join(GIT_FOLDER, 'info/exclude'),
     installed.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}\n`).join(''),
   );
-  git(['reset', '--hard', '--quiet']);
+  if (!isMerging()) git(['reset', '--hard', '--quiet']);
   rmSync(SETUP_MARK);
 }
 
@@ -83,16 +83,19 @@ export function syncWorkspace(sync: Sync): void {
   if (lfs) enableLfs();
   dropSubmodules(submodules);
   if (existsSync(SETUP_MARK)) putSetupAside();
+  useRegistries(sync.registries);
   git(['update-ref', `refs/remotes/origin/${base.name}`, base.sha]);
   if (remote) git(['update-ref', `refs/remotes/origin/${branch}`, remote]);
   if (!isMerging()) followForge(sync);
 
   if (lfs) checkOutLfs();
   if (submodules.length > 0) checkOutSubmodules(submodules);
-  if (isMerging()) return;
-  useRegistries(sync.registries);
   if (!sync.before_setup) return;
-  commitLeftovers(KEPT_MESSAGE);
+  if (isMerging())
+    git(['update-index', '--add', '-z', '--stdin'], {
+      input: git(['ls-files', '-z', '--others', '--exclude-standard']),
+    });
+  else commitLeftovers(KEPT_MESSAGE);
   writeFileSync(SETUP_MARK, '');
 }
 
