@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 import { lockFile } from '../../tools/file-lock.ts';
@@ -66,9 +65,7 @@ export async function openDashboard(browser, url, token, { at = '', ...options }
 
 /** What axe finds serious or critical on the page as it is now. */
 export async function accessibilityFaults(page) {
-  if (await page.evaluate('typeof axe === "undefined"')) {
-    await page.evaluate(readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8'));
-  }
+  if (await page.evaluate('typeof axe === "undefined"')) await page.evaluate(axe.source);
   const { violations } = await page.evaluate('axe.run({ preload: false, resultTypes: ["violations"] })');
   return violations
     .filter(({ impact }) => impact === 'serious' || impact === 'critical')
