@@ -5,6 +5,9 @@ import type { WorkItemRow } from './work-items.ts';
 
 // The outbox. A post is written in the transaction of the change it tells of, and sent until the forge has it.
 
+/** The least time between two edits of a status comment. */
+export const EDIT_GAP_MS = 1500;
+
 export interface Post {
   seq: number;
   session_id: string;
@@ -61,11 +64,14 @@ export function postReaction(store: Store, sessionId: string, triggerId: string,
   });
 }
 
-/** Its text is made when it is sent, so changes in quick succession cost one edit. */
-export function touchStatusComment(store: Store, item: Item): void {
+/** Its text is made when it is sent, so changes in quick succession cost one edit. A minor one may wait `patienceMs`. */
+export function touchStatusComment(store: Store, item: Item, patienceMs = 0): void {
   const key = `status:${item.id}`;
   store.announce('post');
-  if (store.run('UPDATE post SET version = version + 1 WHERE key = ?', key) > 0) return;
+  const sql = `UPDATE post SET version = version + 1, retry_at = CASE WHEN tries > 0 THEN retry_at
+    WHEN sent_version = version AND ? > 0 THEN ? ELSE min(retry_at, ?) END WHERE key = ?`;
+  const latest = store.now() + Math.max(patienceMs, EDIT_GAP_MS);
+  if (store.run(sql, patienceMs, latest, latest, key) > 0) return;
   const number = numberOf(store, item);
   if (number !== null)
     enqueue(store, { session_id: item.session_id, key, kind: 'status', work_item_id: item.id, number, text: '' });

@@ -93,7 +93,7 @@ export class KeyedJobs {
 export function startJobLoop(
   name: string,
   options: { everyMs: number; limit: number; log: Log },
-  turn: (jobs: KeyedJobs) => void,
+  turn: (jobs: KeyedJobs) => unknown,
 ): Stoppable & { ring(): void } {
   const jobs = new KeyedJobs(options.limit, (error) =>
     error ? options.log.warn({ loop: name }, messageOf(error)) : loop.ring(),

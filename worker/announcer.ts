@@ -8,7 +8,7 @@ import { asAnyBot, forgeOf, unlessForgeIsUp } from '../forge/bots.ts';
 import { type Forge, isRefusal, unless } from '../forge/client.ts';
 import { createComment, deleteComment, editComment, isOwn, listComments, react } from '../forge/issues.ts';
 import { getRepoById } from '../forge/repos.ts';
-import { type Post, recordSent, recordTry, touchStatusComment, unsentPosts } from '../store/posts.ts';
+import { EDIT_GAP_MS, type Post, recordSent, recordTry, touchStatusComment, unsentPosts } from '../store/posts.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../store/troubles.ts';
@@ -19,8 +19,6 @@ import { type Stoppable, startJobLoop, startLoop, stopAll } from '../tools/loop.
 
 const MAX_COMMENT_CHARS = 60_000;
 const MAX_RETRY_MS = 15_000;
-/** The least time between two edits of a status comment. */
-const EDIT_GAP_MS = 1500;
 const LIVE_UPDATE_MS = 20_000;
 
 /** Sends the outbox to the forge: each post once, and a session's comments in order. */

@@ -18,12 +18,12 @@ export function startScheduler({ store, config, temporal, log }: HomeWorker): St
     const due = store.transaction(() => advanceQueue(store, config));
     const toWake = due.filter((key) => Date.now() - (wokenAt.get(key) ?? 0) > WAKE_AGAIN_MS);
     wokenAt = new Map(due.map((key) => [key, toWake.includes(key) ? Date.now() : (wokenAt.get(key) ?? 0)]));
-    for (const key of toWake) {
-      await withDeadline(temporal, () => temporal.workflow.getHandle(key).signal('wake')).catch((error) => {
+    const wake = (key: string) =>
+      withDeadline(temporal, () => temporal.workflow.getHandle(key).signal('wake')).catch((error) => {
         // Reconciliation settles a work item whose workflow is gone.
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
-    }
+    await Promise.all(toWake.map(wake));
   });
   store.changes.on('queue', loop.ring);
   return loop;

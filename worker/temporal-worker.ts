@@ -10,8 +10,8 @@ const RECONNECT_MS = 1000;
 /** Sends the SDK's logs to ours. Call it once, before any worker starts. */
 export function installRuntime(log: Log): void {
   const logger = new DefaultLogger('WARN', ({ message, meta }) => {
-    // Our own activities log their faults, with the workflow id.
-    if (message !== 'Activity failed')
+    // Our own activities log their faults, with the workflow id; and a host's worker is meant to have no workflows.
+    if (message !== 'Activity failed' && !message.startsWith('No workflows registered'))
       log.warn(
         { source: 'temporal', workflow_id: meta?.workflowId, error: meta?.error && messageOf(meta.error) },
         message,

@@ -192,7 +192,7 @@ export class Sandbox {
     if (exitCode === undefined) return { kind: 'lost', reason: 'The container was removed while it ran.' };
     if (exitCode === 137)
       return { kind: 'lost', reason: 'The container was killed, from outside or for lack of memory.' };
-    if (exitCode !== 126 && exitCode !== 127 && (boot || exitCode !== 1)) {
+    if (exitCode !== 126 && exitCode !== 127 && (boot || (exitCode !== 1 && exitCode !== 255))) {
       return {
         kind: 'lost',
         reason: `The container ended with code ${exitCode}. ${oneLine(boot?.text ?? '', 500)}`.trim(),

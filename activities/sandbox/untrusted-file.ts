@@ -31,14 +31,17 @@ export async function readUntrusted(
 }
 
 const CHUNK_BYTES = 256 * 1024;
+const MIN_LINE_BYTES = 10;
+const NEWLINE = 10;
+const NOTHING = Buffer.alloc(0);
 const MAX_LINE_BYTES = 2 * 1024 * 1024;
 
-/** Follows a growing file line by line, in bounded memory. A line that is too long is left out. */
+/** Follows a growing file line by line, in bounded memory. A line too long or too short for an event is left out. */
 export class LineFollower {
   offset = 0;
   readonly #path: string;
   readonly #chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-  #partial: Buffer | null = Buffer.alloc(0);
+  #partial: Buffer | null = NOTHING;
 
   constructor(path: string) {
     this.#path = path;
@@ -54,13 +57,13 @@ export class LineFollower {
     const chunk = this.#chunk.subarray(0, bytesRead);
     const lines = [];
     let start = 0;
-    for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n', start)) {
-      if (this.#partial)
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      if (this.#partial && this.#partial.length + end - start >= MIN_LINE_BYTES)
         lines.push({
           text: Buffer.concat([this.#partial, chunk.subarray(start, end)]).toString(),
           end: this.offset + end,
         });
-      this.#partial = Buffer.alloc(0);
+      this.#partial = NOTHING;
       start = end + 1;
     }
     const fits = this.#partial && this.#partial.length + bytesRead - start <= MAX_LINE_BYTES;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
 import { matchesGlob } from '../../core/glob.ts';
@@ -16,6 +17,7 @@ import { readIssue } from './read-issue.ts';
 import { routeIssue } from './route-issue.ts';
 
 const MAX_TRIES = 5;
+const BATCH = 200;
 
 type Books = Pick<Service, 'store' | 'config' | 'log'>;
 
@@ -23,11 +25,12 @@ type Books = Pick<Service, 'store' | 'config' | 'log'>;
 export function startRelay(service: Books): Stoppable {
   const { store, log } = service;
   const readers = new Map<number, string>();
-  const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, (jobs) => {
+  const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, async (jobs) => {
     const groups = new Map<string, Delivery[]>();
-    for (const delivery of dueDeliveries(store, 200)) {
+    const due = dueDeliveries(store, BATCH);
+    for (const delivery of due) {
       const key = delivery.number ? `${delivery.repo_id}#${delivery.number}` : delivery.id;
-      groups.set(key, [...(groups.get(key) ?? []), delivery]);
+      if (!groups.get(key)?.push(delivery)) groups.set(key, [delivery]);
     }
     for (const [key, group] of groups) {
       jobs.offer(key, () =>
@@ -36,6 +39,8 @@ export function startRelay(service: Books): Stoppable {
         ),
       );
     }
+    // In a flood each stored batch rings the loop, and the intake comes first.
+    if (due.length === BATCH) await sleep(25);
   });
   store.changes.on('delivery', loop.ring);
   return loop;

@@ -37,6 +37,8 @@ function killEverything(): void {
 }
 
 function typeOfEvent(line: string): string {
+  // A failed parse is slow, and a flood has millions of lines.
+  if (!line.includes('"type"')) return '';
   try {
     const { type, subtype } = JSON.parse(line);
     return `${type}/${subtype}`;
