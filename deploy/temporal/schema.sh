@@ -1,0 +1,15 @@
+#!/bin/sh
+# Creates Temporal's two databases, or brings them up to date.
+set -eu
+SQL_PASSWORD=$(cat /run/secrets/postgres_password)
+export SQL_PASSWORD
+
+prepare() {
+  tool="temporal-sql-tool --plugin postgres12 --ep postgres -p 5432 -u temporal --db $1"
+  $tool create
+  $tool setup-schema -v 0.0
+  $tool update-schema -d "/etc/temporal/schema/postgresql/v12/$2/versioned"
+}
+
+prepare temporal temporal
+prepare temporal_visibility visibility
