@@ -9,6 +9,8 @@ import { touchStatusComment } from './posts.ts';
 import type { SessionRow } from './sessions.ts';
 import type { Store, Value } from './store.ts';
 
+const PLACE_PATIENCE_MS = 20_000;
+
 export interface WorkItemRow {
   seq: number;
   id: string;
@@ -133,7 +135,9 @@ export function describeItem(
   const entries = Object.entries(changes) as [keyof typeof changes, Value][];
   if (entries.every(([column, value]) => item[column] === value)) return;
   store.update('work_item', item.id, Object.fromEntries(entries));
-  touchStatusComment(store, item);
+  // Every start moves the whole queue; editing each comment each time would flood the forge.
+  const onlyMoved = item.queue_place && changes.queue_place && changes.reason === item.reason;
+  touchStatusComment(store, item, onlyMoved ? PLACE_PATIENCE_MS : 0);
 }
 
 export function meterOf(store: Store, item: WorkItemRow): Meter {
