@@ -1,40 +1,7 @@
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
-import { lockFile } from '../../tools/file-lock.ts';
-import { runProgram } from '../../tools/run-program.ts';
-import { isExecutable, searchPath } from '../../tools/search-path.ts';
-
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
-const onPath = () => NAMES.map((name) => searchPath(name)).find(Boolean);
-
-async function install() {
-  // Two test files may get here at once, and apt runs one at a time.
-  const unlock = await lockFile(join(tmpdir(), 'forgehand-chromium.lock'), 8 * 60_000);
-  try {
-    if (onPath()) return;
-    const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
-    await runProgram('apt-get', ['update'], options);
-    const patiently = ['-o', 'DPkg::Lock::Timeout=300'];
-    await runProgram('apt-get', [...patiently, 'install', '-y', '--no-install-recommends', 'chromium'], options);
-  } finally {
-    await unlock?.();
-  }
-}
-
-async function findChromium() {
-  const named = process.env.FORGEHAND_CHROMIUM;
-  if (named && !isExecutable(named)) throw new Error(`FORGEHAND_CHROMIUM: ${named} is not a program.`);
-  const mayInstall = process.env.CI === 'true' && process.getuid() === 0 && searchPath('apt-get');
-  if (!named && !onPath() && mayInstall) await install();
-  const program = named || onPath();
-  if (program) return program;
-  throw new Error(
-    'The browser tests need Chromium. Install it (on Debian: `apt-get install chromium`), or set FORGEHAND_CHROMIUM to its path.',
-  );
-}
+import { findChromium } from './chromium.ts';
 
 export async function launchBrowser() {
   // Chromium and the Temporal UI would otherwise look up hosts of their own.
