@@ -2,7 +2,7 @@ import { codeOf, messageOf } from '../core/errors.ts';
 
 export const PRIVATE_CA_FIX = "If it uses a private CA, set NODE_EXTRA_CA_CERTS to that CA's PEM file.";
 
-export const isCertificateFault = (cause: string): boolean => /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(cause);
+const isCertificateFault = (cause: string): boolean => /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(cause);
 
 /** Why `fetch` got no answer, such as `ECONNREFUSED`. */
 export function networkCause(error: unknown): string {

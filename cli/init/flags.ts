@@ -39,7 +39,7 @@ const dollars = text
   .refine((amount) => amount > 0, 'must be more than 0.');
 
 /** How each answer is read, whether it comes from a flag or a prompt. */
-export const VALUES = {
+const VALUES = {
   '--forge-url': text.pipe(baseUrl).transform((url) => url.replace(/\/api\/v1$/, '')),
   '--admin-user': login,
   '--org': text.regex(NAME, "must be one organisation's name. For a repository use --repo."),

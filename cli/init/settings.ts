@@ -90,6 +90,7 @@ export async function settleModelKey({ flags, ask, draft, before, warnings }: In
 
 export async function settleImages({ api, flags, ask, draft, before, places }: Interview): Promise<void> {
   const defaults = Object.values(before?.types ?? {}).map((type) => type.default_container_image);
+  if (flags.image) for (const repo of places.flatMap((place) => place.repos)) draft.remove(['repos', repo, 'image']);
   if (flags.image || defaults.some((image) => image !== GENERAL_IMAGE)) return;
   const repos = places.flatMap((place) => place.repos).filter((repo) => !before || !repoSettings(before, repo).image);
   const images = await suggestImages(api, repos);

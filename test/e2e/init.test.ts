@@ -132,6 +132,9 @@ describe('init', () => {
     );
     expect(await world.asAdmin('GET', '/repos/again/widgets/hooks')).toHaveLength(1);
     expect(await init()).toEqual([]);
+
+    await init('--image', 'mine:1');
+    expect(await readFile(user.configFile, 'utf8')).not.toMatch(/python|buildpack-deps/);
   });
 
   it('takes over an existing user only with --adopt, and leaves its password alone', async () => {
