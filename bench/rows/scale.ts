@@ -52,6 +52,8 @@ export const scale: Row = {
     await rig.dismiss('main');
     const repo = await rig.repo();
     const [tenth, full] = [await installationAt(rig, 'tenth', 10), await installationAt(rig, 'full', 1)];
+    // Started early, since what its start leaves behind would swell the baseline.
+    const empty = await rig.installation('empty');
     const dispatch = await alternate(
       { rounds },
       { forgehand: () => dispatchOne(repo, full), baseline: () => dispatchOne(repo, tenth) },
@@ -60,10 +62,7 @@ export const scale: Row = {
     await rig.dismiss('tenth');
 
     // A start leaves idle workflows in Temporal alone, but a worker that has been running has its cache full.
-    const [empty] = await Promise.all([
-      rig.installation('empty'),
-      refuseWorkItems(rig, full, rig.sizes.sessionsToFillCache),
-    ]);
+    await refuseWorkItems(rig, full, rig.sizes.sessionsToFillCache);
     const memory = await alternate(
       { rounds: Math.min(rounds, 2), warmUps: 0 },
       { forgehand: () => memoryInUse(repo, full), baseline: () => memoryInUse(repo, empty) },
