@@ -26,7 +26,12 @@ interface Ending {
 function runShell(command: string, cwd: string, env: NodeJS.ProcessEnv, timeoutMs: number): Promise<Ending> {
   return new Promise((resolve) => {
     // In a group of its own, so that the time limit ends a whole pipeline.
-    const child = spawn('bash', ['-o', 'pipefail', '-c', command], { cwd, env, detached: true, stdio: 'pipe' });
+    const child = spawn('bash', ['-o', 'pipefail', '-c', command], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
     const output = { stdout: '', stderr: '' };
     const end = (failure?: string) => {
       clearTimeout(timer);
@@ -40,7 +45,6 @@ function runShell(command: string, cwd: string, env: NodeJS.ProcessEnv, timeoutM
         // It has just ended.
       }
     }, timeoutMs);
-    child.stdin.end();
     for (const name of ['stdout', 'stderr'] as const) {
       child[name].setEncoding('utf8').on('data', (text) => {
         output[name] = (output[name] + text).slice(-KEPT_CHARS);

@@ -16,7 +16,7 @@ async function runCommand(
 ): Promise<Check | RunResult> {
   const { host, briefing } = run;
   const end = await run.job(name, {
-    plan: async () => ({ ...steps, program: { argv: ['bash', '-c', `exec 2>&1\n${command}`] } }),
+    plan: async () => ({ ...steps, program: { argv: ['bash', '--norc', '-c', `exec 2>&1\n${command}`] } }),
   });
   if (end.kind !== 'exited') return run.interruption ?? (end.kind === 'lost' ? end : { kind: 'stopped' });
   const { code, ended, out_of_memory, fault } = end.exit;
