@@ -12,3 +12,6 @@ export interface Service {
   temporalUiUrl: string | null;
   log: Log;
 }
+
+/** What the relay reads and writes. */
+export type Books = Pick<Service, 'store' | 'config'>;

@@ -49,6 +49,8 @@ export interface Briefing {
   agent: ResolvedAgent;
   item: Meter & { id: string; requester: string; request: string; is_child: boolean };
   attempt: { id: string; iteration: number; follows_on: boolean; result: RunResult | null } | null;
+  /** The provider still has the conversation cached, so resuming it costs few tokens. */
+  cache_is_warm: boolean;
   /** What the agent has not read yet. */
   messages: Message[];
   /** What it has read and reported, from which a lost conversation is rebuilt. */

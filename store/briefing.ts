@@ -11,6 +11,12 @@ import type { Store } from './store.ts';
 import { meterOf, type WorkItemRow } from './work-items.ts';
 
 const MAX_REPORTS = 8;
+const PROVIDER_CACHE_MS = 5 * 60_000;
+
+function isCacheWarm(store: Store, sessionId: string): boolean {
+  const sql = 'SELECT 1 FROM work_item w CROSS JOIN cost_entry ON work_item_id = w.id WHERE session_id = ? AND +at > ?';
+  return store.get(sql, sessionId, store.now() - PROVIDER_CACHE_MS) !== undefined;
+}
 
 function earlierReports(store: Store, sessionId: string): string[] {
   const reports = store.all<{ type: string; summary: string; more: string | null }>(
@@ -43,6 +49,7 @@ export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent)
     attempt: attempt
       ? { id: attempt.id, iteration: attempt.iteration, follows_on: attempt.follows_on === 1, result: attempt.result }
       : null,
+    cache_is_warm: isCacheWarm(store, session.id),
     messages: listMessages(store, session.id, 'waiting'),
     history: {
       messages: listMessages(store, session.id, 'delivered').filter(({ kind }) => kind !== 'note'),
