@@ -6,7 +6,7 @@ import { paragraphs } from '../core/text.ts';
 import { forgeOf, typeSettings } from '../forge/bots.ts';
 import { getIssue, listDependencies } from '../forge/issues.ts';
 import { getRepoById, listPossibleAssignees } from '../forge/repos.ts';
-import { releaseBlocked, updateLabels } from '../store/queue.ts';
+import { releaseBlocked, setBlocked, updateLabels } from '../store/queue.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
 import { describeItem, getWorkItem } from '../store/work-items.ts';
 import type { Home } from './home.ts';
@@ -48,8 +48,7 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
     updateLabels(store, itemId, issue?.labels.map(({ name }) => name) ?? []);
     const current = getWorkItem(store, itemId);
     if (current.status !== 'queued') return { kind: 'allowed' };
-    if (current.blocked !== Number(open.length > 0))
-      store.update('work_item', itemId, { blocked: Number(open.length > 0) });
+    setBlocked(store, current, open.length > 0);
     if (open.length === 0) return { kind: 'allowed' };
     describeItem(store, current, { queue_place: 0, reason: `Waiting for ${open.join(', ')} to be closed.` });
     return { kind: 'blocked' };

@@ -10,6 +10,7 @@ export type Cause =
   | 'ci_failure'
   | 'delegation'
   | 'command_line'
+  | 'retry'
   | 'steer';
 
 /** Where more about a message can be fetched when it is handed to the agent. */

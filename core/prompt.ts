@@ -59,9 +59,13 @@ export function showMessage({ tag, author, kind, text }: Message): string {
 
 function recap({ messages, reports }: Briefing['history']): string | false {
   if (reports.length === 0 && messages.length === 0) return false;
-  const shown = messages.map((message) => showMessage({ ...message, text: clip(message.text, 4000) }));
-  // The first request and the latest messages matter most.
-  while (shown.length > 2 && shown.join('').length > MAX_HISTORY_CHARS) shown.splice(1, 1);
+  // The request in hand stays whole. Of the rest, the first and the latest matter most.
+  const inHand = messages.findLast(({ kind }) => kind === 'request');
+  const others = messages.filter((message) => message !== inHand);
+  const show = (message: Message) =>
+    showMessage(message === inHand ? message : { ...message, text: clip(message.text, 4000) });
+  while (others.length > 2 && others.map(show).join('').length > MAX_HISTORY_CHARS) others.splice(1, 1);
+  const shown = messages.filter((message) => message === inHand || others.includes(message)).map(show);
   return paragraphs(
     'You have worked on this before, but that conversation is gone. The workspace and `git log` show where the work stands. You were told:',
     ...shown,

@@ -14,7 +14,7 @@ export type Happening = { source: 'timeline' | 'issue'; id: string; at: number; 
   | { kind: 'pushed' | 'closed' | 'merged' | 'reopened' | 'dependency_removed' | 'other' }
 );
 
-type Switch = Exclude<Cause, 'delegation' | 'command_line' | 'steer'>;
+type Switch = Exclude<Cause, 'delegation' | 'command_line' | 'retry' | 'steer'>;
 
 export interface RoutedType {
   name: string;
@@ -96,7 +96,7 @@ export function route(happening: Happening, scene: Scene): Routing {
           : `${actor} withdrew the review request.`;
       const sessions = scene.sessions.filter(({ type }) => type === typeOf(scene, happening.whom)?.name);
       return orElse(
-        sessions.map(({ type }) => ({ type, command: { kind: 'cancel', reason } })),
+        sessions.map(({ type }) => ({ type, command: { kind: 'cancel', reason }, refusal: refusalOf(scene, actor) })),
         `${happening.whom} has no work here.`,
       );
     }

@@ -76,7 +76,8 @@ export type Reception = 'open' | 'join' | 'answer' | 'keep' | 'remind' | 'reopen
 
 /** The table of statuses: what a person's request, a plain reply, or a bot's review or failed CI does. */
 export function reception(status: Status | undefined, arrival: Arrival): Reception {
-  if (arrival === 'reply') return status === 'waiting_input' ? 'answer' : 'ignore';
+  // A reply is routed only to work that waits for one; if that is under way again, another reply came just before.
+  if (arrival === 'reply') return status === 'waiting_input' ? 'answer' : isActive(status) ? 'join' : 'ignore';
   const fromPerson = arrival === 'request';
   switch (status) {
     case 'queued':

@@ -1,21 +1,22 @@
 import type { Config } from '../config/config.ts';
 import { budgetFor } from '../config/repos.ts';
 import { addToBudget, type Budget, toMicros, trippedCap } from '../core/budget.ts';
-import type { Command, Verdict } from '../core/command.ts';
+import type { Command } from '../core/command.ts';
 import { inert } from '../core/markdown.ts';
 import { addressed, describeBudget, describeCap } from '../core/notices.ts';
-import { includesName, isOperator, personOf } from '../core/session.ts';
+import { personOf } from '../core/session.ts';
 import { clip, oneLine } from '../core/text.ts';
 import { hasEnded, isActive, reception } from '../core/work-item.ts';
-import { allowAlways, answerApproval, pendingApproval } from './approvals.ts';
 import { lastAttempt, nextTurn } from './attempts.ts';
 import { appendEvent } from './events.ts';
+import { declined, done, type Handling, notNow, type Situation } from './handling.ts';
 import { addMessage, forgetWarnings } from './messages.ts';
-import { postComment, postedCommentId, tellRequester, touchStatusComment } from './posts.ts';
-import { closeSession, getSession, type SessionRow } from './sessions.ts';
+import { postComment, tellRequester, touchStatusComment } from './posts.ts';
+import { closeSession, getSession } from './sessions.ts';
 import { applyStop } from './settle.ts';
 import type { Store } from './store.ts';
-import { nextUnread, type Trigger } from './triggers.ts';
+import { nextUnread } from './triggers.ts';
+import { decide } from './verdicts.ts';
 import {
   budgetOf,
   currentItem,
@@ -29,28 +30,6 @@ import {
 } from './work-items.ts';
 
 const MAX_CI_REPAIRS = 2;
-
-/** `reply` is posted when the command came from a comment. */
-interface Handling {
-  done: boolean;
-  outcome: string;
-  reply?: boolean;
-}
-
-interface Situation {
-  store: Store;
-  config: Config;
-  session: SessionRow;
-  item: WorkItemRow | undefined;
-  trigger: Trigger;
-}
-
-const done = (outcome: string): Handling => ({ done: true, outcome });
-const declined = (outcome: string): Handling => ({ done: false, outcome, reply: true });
-const notNow = (what: string, item: WorkItemRow | undefined) =>
-  declined(
-    `There is nothing to ${what}: ${item ? `the work is ${item.status.replace('_', ' for ')}` : 'no work has been asked for'}.`,
-  );
 
 /** Handles a session's unread triggers in order. Those behind a pause or cancel wait until its container is gone. */
 export function handleTriggers(store: Store, config: Config, sessionId: string): void {
@@ -108,7 +87,7 @@ function handle(situation: Situation, command: Command): Handling {
       if (!item || !hasEnded(item.status) || item.status === 'completed') return notNow('retry', item);
       return receive(situation, {
         kind: 'request',
-        cause: 'command_line',
+        cause: 'retry',
         text: [item.request, command.reason ?? ''].join('\n\n').trim(),
       });
     case 'extend':
@@ -117,7 +96,7 @@ function handle(situation: Situation, command: Command): Handling {
         : notNow('extend', item);
     case 'approve':
     case 'deny':
-      return decide(situation, command);
+      return decide(situation, command, (text) => receive(situation, { kind: 'reply', text }));
     case 'invalid':
       return declined(command.problem);
   }
@@ -214,51 +193,4 @@ function extend(
   if (cap) return { ...done(`${outcome} The work is still at ${describeCap(cap)}; extend that too.`), reply: true };
   setStatus(store, item, 'queued', { actor: trigger.actor });
   return done(outcome);
-}
-
-const TOO_EARLY =
-  'That came before the pending request was posted, so it does not cover it. Read the request and answer again.';
-
-/** Comments are ordered by their ids on the forge; anything else by the ledger's clock. */
-function cameBefore({ store, trigger }: Situation, postKey: string, askedAt: number): boolean {
-  const commentId = trigger.origin?.comment_id;
-  if (!commentId) return trigger.created_at < askedAt;
-  return (postedCommentId(store, postKey) ?? Number.POSITIVE_INFINITY) > commentId;
-}
-
-function decide(situation: Situation, verdict: Verdict): Handling {
-  const { store, config, item, trigger } = situation;
-  const { actor } = trigger;
-  if (!personOf(actor) && !isOperator(actor)) return { done: false, outcome: 'Only a person can approve or deny.' };
-  if (item?.status === 'waiting_input' && !verdict.id) {
-    if (cameBefore(situation, `question:${lastAttempt(store, item.id)?.id}`, item.updated_at))
-      return declined(TOO_EARLY);
-    return receive(situation, {
-      kind: 'reply',
-      text: `${verdict.kind === 'approve' ? 'Approved.' : 'Denied.'} ${verdict.note ?? ''}`.trim(),
-    });
-  }
-  const approval = item && pendingApproval(store, item.id);
-  if (!item || !approval) return notNow(verdict.kind, item);
-  if (verdict.id && !approval.id.startsWith(verdict.id.toLowerCase())) {
-    return declined(`"${clip(verdict.id, 40)}" is not the pending request, which is ${approval.id}.`);
-  }
-  if (!verdict.id && cameBefore(situation, `approval:${approval.id}`, approval.created_at)) return declined(TOO_EARLY);
-  if (trigger.created_at > approval.expires_at) return declined('That request has expired.');
-
-  if (verdict.kind === 'deny') {
-    answerApproval(store, item, approval, 'denied', actor, verdict.note);
-    return done('Denied.');
-  }
-  if (verdict.always && !isOperator(actor) && !includesName(config.admin_users, personOf(actor) ?? '')) {
-    return declined('Only the operator or one of `admin_users` can approve for always. The request is still pending.');
-  }
-  if (!verdict.always && approval.calls.some(({ exact }) => exact)) {
-    return declined(
-      'A private address needs a rule that names it, so an admin must approve this for always. The request is still pending.',
-    );
-  }
-  if (verdict.always) allowAlways(store, item, approval, actor);
-  answerApproval(store, item, approval, 'approved', actor, verdict.note);
-  return done(verdict.always ? 'Approved, with a rule for the future.' : 'Approved.');
 }

@@ -145,6 +145,11 @@ export function leaveDeadHost(store: Store, item: WorkItemRow): void {
   }
 }
 
+/** Keeps a work item out of the line while its issue waits on others. */
+export function setBlocked(store: Store, item: WorkItemRow, isBlocked: boolean): void {
+  if (item.blocked !== Number(isBlocked)) store.update('work_item', item.id, { blocked: Number(isBlocked) });
+}
+
 /** Lets the work that waits on other issues ask the gate again. */
 export function releaseBlocked(store: Store): void {
   if (store.run("UPDATE work_item SET blocked = 0 WHERE status = 'queued' AND blocked") > 0) store.announce('queue');

@@ -54,6 +54,21 @@ export function renameRepo(store: Store, repoId: number, repo: string): void {
   store.run('UPDATE session SET repo = ?, company_id = ? WHERE repo_id = ?', repo, ensureCompany(store, repo), repoId);
 }
 
+/** Gives a pull request to the session whose branch it is, unless that has a later one. */
+export function linkPull(store: Store, repoId: number, number: number, by: { type: string; branch: string }): void {
+  const sql = `UPDATE session SET pull_number = ?, pull_state = 'open'
+    WHERE repo_id = ? AND type = ? AND branch = ? AND coalesce(pull_number, 0) < ?`;
+  store.run(sql, number, repoId, by.type, by.branch, number);
+}
+
+export function setPullState(store: Store, repoId: number, number: number, state: Session['pull_state']): void {
+  store.run('UPDATE session SET pull_state = ? WHERE repo_id = ? AND pull_number = ?', state, repoId, number);
+}
+
+export function setIssueText(store: Store, sessionId: string, text: Pick<Session, 'title' | 'body' | 'text_at'>): void {
+  store.update('session', sessionId, text);
+}
+
 /** The next run builds its workspace and conversation anew, from the branch and the issue. */
 export function abandonWorkspace(store: Store, sessionId: string): void {
   store.run('UPDATE session SET generation = generation + 1, context_tokens = 0 WHERE id = ?', sessionId);

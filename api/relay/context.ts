@@ -1,7 +1,7 @@
 import { parseCommentCommand } from '../../core/parse-command.ts';
 import { paragraphs } from '../../core/text.ts';
 import { addMessage, FORGEHAND } from '../../store/messages.ts';
-import type { SessionRow } from '../../store/sessions.ts';
+import { type SessionRow, setIssueText } from '../../store/sessions.ts';
 import type { Store } from '../../store/store.ts';
 
 // What an agent is told besides the request. Callers pass only what a writer or the operator stands behind.
@@ -19,7 +19,7 @@ export function giveIssueText(
     const text = paragraphs('The issue now reads:', title, body);
     addMessage(store, session.id, `text:${asked.id}`, { author: FORGEHAND, kind: 'context', text });
   }
-  store.update('session', session.id, { title, body, text_at: asked.at });
+  setIssueText(store, session.id, { title, body, text_at: asked.at });
 }
 
 const isOnlyACommand = (text: string) => !/[\r\n]/.test(text.trim()) && parseCommentCommand(text) !== null;

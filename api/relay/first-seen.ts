@@ -7,21 +7,31 @@ import { type Entry, MAX_MESSAGE_CHARS } from './happenings.ts';
 
 // The forge's API shows only today's text. What it was when someone acted is in the webhook of their act.
 
-function payloadsBy(store: Store, issue: Issue, login: string): Payload[] {
-  return bodiesSentBy(store, issue.repository.id, issue.number, login).flatMap(
-    (body) => Payload.safeParse(JSON.parse(body)).data ?? [],
-  );
+export type PayloadsBy = (login: string) => Payload[];
+
+/** For one reading of an issue: each person's deliveries are parsed once, when they are first wanted. */
+export function payloadsOn(store: Store, issue: Issue): PayloadsBy {
+  const parsed = new Map<string, Payload[]>();
+  return (login) => {
+    const payloads =
+      parsed.get(login) ??
+      bodiesSentBy(store, issue.repository.id, issue.number, login).flatMap(
+        (body) => Payload.safeParse(JSON.parse(body)).data ?? [],
+      );
+    parsed.set(login, payloads);
+    return payloads;
+  };
 }
 
 /** Undoes an edit that came before the relay's first look. */
-export function asFirstWritten(store: Store, issue: Issue, entry: Entry): Entry {
+export function asFirstWritten(payloadsBy: PayloadsBy, entry: Entry): Entry {
   if (entry.kind === 'opened') {
-    const opened = payloadsBy(store, issue, entry.actor).find(({ action }) => action === 'opened');
+    const opened = payloadsBy(entry.actor).find(({ action }) => action === 'opened');
     const sent = opened?.issue ?? opened?.pull_request;
     return sent ? { ...entry, text: paragraphs(sent.title, sent.body) } : entry;
   }
   if (entry.kind !== 'comment') return entry;
-  const created = payloadsBy(store, issue, entry.actor).find(
+  const created = payloadsBy(entry.actor).find(
     ({ action, comment }) => action === 'created' && comment?.id === entry.comment_id,
   );
   const first = clip(created?.comment?.body ?? '', MAX_MESSAGE_CHARS);
@@ -30,12 +40,12 @@ export function asFirstWritten(store: Store, issue: Issue, entry: Entry): Entry 
 
 /** A stranger's issue as it read when a writer asked for work on it. Null when it may have changed since. */
 export function textAsAsked(
-  store: Store,
+  payloadsBy: PayloadsBy,
   issue: Issue,
   request: Entry,
   entries: Entry[],
 ): { title: string; body: string } | null {
-  const sent = payloadsBy(store, issue, request.actor)
+  const sent = payloadsBy(request.actor)
     .map((payload) => payload.issue ?? payload.pull_request)
     .find((shown) => (shown?.updated_at ?? 0) >= request.at);
   if (sent) return sent;

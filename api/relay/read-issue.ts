@@ -5,7 +5,7 @@ import type { Issue } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
 import { listPossibleAssignees } from '../../forge/repos.ts';
 import { sessionsAt } from '../../store/sessions.ts';
-import type { Service } from '../service.ts';
+import type { Books } from '../service.ts';
 import { firstStart, lastRestore } from './first-start.ts';
 import { type Entry, happeningOf, openingOf, readReviews } from './happenings.ts';
 
@@ -15,6 +15,8 @@ export interface Reading {
   /** Oldest first. */
   entries: Entry[];
   possible_assignees: string[];
+  /** Set for a bot's pull request that its worker has yet to record. */
+  bot_pull?: { type: string; branch: string };
   /** What happened before this, by the forge's clock, starts nothing. */
   not_before: number;
   /** The issue's time has whole seconds, so only a reading in a later second has surely seen everything. */
@@ -22,7 +24,7 @@ export interface Reading {
 }
 
 export async function readIssue(
-  { store, config }: Pick<Service, 'store' | 'config'>,
+  { store, config }: Books,
   forge: Forge,
   repo: string,
   number: number,
@@ -41,15 +43,12 @@ export async function readIssue(
   const others = timeline.filter(({ type }) => type !== 'review').map(happeningOf);
   const entries = [openingOf(issue), ...others, ...reviews].sort((one, other) => one.entry_id - other.entry_id);
 
-  // A pull request can be seen here before the worker that opened it has recorded it.
   const author = botTypeOf(config, issue.user?.login ?? '');
   const isKnown = sessionsAt(store, issue.repository.id, number).some(({ pull_number }) => pull_number === number);
-  if (issue.pull_request && author && !isKnown) {
-    const { head } = await getPull(forge, repo, number);
-    const sql =
-      "UPDATE session SET pull_number = ?, pull_state = 'open' WHERE repo_id = ? AND type = ? AND branch = ? AND coalesce(pull_number, 0) < ?";
-    store.run(sql, number, issue.repository.id, author, head.ref, number);
-  }
+  const bot_pull =
+    issue.pull_request && author && !isKnown
+      ? { type: author, branch: (await getPull(forge, repo, number)).head.ref }
+      : undefined;
 
   // A backup knows nothing of the requests answered after it was made, but the forge shows the answers.
   const restoredAt = lastRestore(store, forge);
@@ -57,5 +56,5 @@ export async function readIssue(
     ({ kind, actor, at }) => kind === 'comment' && botTypeOf(config, actor) && at < restoredAt,
   );
   const not_before = Math.max(firstStart(store, forge), ...answered.map(({ at }) => at + 1));
-  return { issue, entries, possible_assignees, not_before, is_settled };
+  return { issue, entries, possible_assignees, bot_pull, not_before, is_settled };
 }

@@ -7,25 +7,41 @@ import { closeChildIssue, parentOfIssue, reopenChildIssue } from '../../store/ar
 import { getSeen, setSeen } from '../../store/issues-seen.ts';
 import { postReaction } from '../../store/posts.ts';
 import { releaseBlocked, updateLabels } from '../../store/queue.ts';
-import { ensureSession, getSession, renameRepo, type SessionRow, sessionsAt } from '../../store/sessions.ts';
+import {
+  ensureSession,
+  getSession,
+  linkPull,
+  renameRepo,
+  type SessionRow,
+  sessionsAt,
+  setPullState,
+} from '../../store/sessions.ts';
 import { addTrigger, recordIgnored } from '../../store/triggers.ts';
 import { currentItem, rootIdOf, type WorkItemRow } from '../../store/work-items.ts';
-import type { Service } from '../service.ts';
+import type { Books } from '../service.ts';
 import { giveComments, giveIssueText } from './context.ts';
-import { asFirstWritten, textAsAsked } from './first-seen.ts';
+import { asFirstWritten, type PayloadsBy, payloadsOn, textAsAsked } from './first-seen.ts';
 import type { Entry } from './happenings.ts';
 import type { Reading } from './read-issue.ts';
 
-type Books = Pick<Service, 'store' | 'config'>;
+type Sighting = Reading & { payloadsBy: PayloadsBy };
+
+const PULL_STATES: Partial<Record<Entry['kind'], SessionRow['pull_state']>> = {
+  closed: 'closed',
+  merged: 'merged',
+  reopened: 'open',
+};
 
 const authorityOf = (item: WorkItemRow) => ({ requester: item.requester, root_work_item_id: rootIdOf(item) });
 
 /** Turns what is new in a reading into triggers, and says what came of each. Call it in one transaction. */
 export function routeIssue(books: Books, reading: Reading): string[] {
-  const { store } = books;
-  const { issue, entries } = reading;
+  const { store, config } = books;
+  const { issue, entries, bot_pull } = reading;
   const { id: repoId, full_name } = issue.repository;
   renameRepo(store, repoId, full_name);
+  if (bot_pull) linkPull(store, repoId, issue.number, bot_pull);
+  const payloadsBy = payloadsOn(store, issue);
 
   const seen = getSeen(store, repoId, issue.number);
   const known = new Set(seen?.entry_ids);
@@ -34,7 +50,9 @@ export function routeIssue(books: Books, reading: Reading): string[] {
     .flatMap((entry) => {
       if (entry.at < reading.not_before)
         return 'Older entries start nothing: they are from before the first start, or were answered before a restore.';
-      return routeEntry(books, reading, asFirstWritten(store, issue, entry));
+      // A stranger's words start nothing, and there may be any amount of them.
+      const counts = isWriter(config, reading.possible_assignees, entry.actor);
+      return routeEntry(books, { ...reading, payloadsBy }, counts ? asFirstWritten(payloadsBy, entry) : entry);
     });
   const entry_ids = [...new Set([...known, ...entries.map(({ entry_id }) => entry_id)])];
   setSeen(store, repoId, issue.number, {
@@ -72,19 +90,13 @@ function sceneOf({ store, config }: Books, { issue, possible_assignees }: Readin
   };
 }
 
-function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
+function routeEntry(books: Books, reading: Sighting, entry: Entry): string[] {
   const { store } = books;
   const { issue } = reading;
   const routing = route(entry, sceneOf(books, reading));
 
-  const state = { closed: 'closed', merged: 'merged', reopened: 'open' }[entry.kind as string];
-  if (state)
-    store.run(
-      'UPDATE session SET pull_state = ? WHERE repo_id = ? AND pull_number = ?',
-      state,
-      issue.repository.id,
-      issue.number,
-    );
+  const state = PULL_STATES[entry.kind];
+  if (state) setPullState(store, issue.repository.id, issue.number, state);
   if (entry.kind === 'closed') closeChildIssue(store, issueRef(issue.repository.id, issue.number));
   if (entry.kind === 'reopened') reopenChildIssue(store, issueRef(issue.repository.id, issue.number));
   if (['closed', 'merged', 'dependency_removed'].includes(entry.kind)) releaseBlocked(store);
@@ -95,7 +107,7 @@ function routeEntry(books: Books, reading: Reading, entry: Entry): string[] {
   return routing.map((one) => `${what}: ${storeRoute(books, reading, entry, one)}`);
 }
 
-function storeRoute(books: Books, reading: Reading, entry: Entry, { type, command, refusal }: Route): string {
+function storeRoute(books: Books, reading: Sighting, entry: Entry, { type, command, refusal }: Route): string {
   const { store, config } = books;
   const { issue } = reading;
   const { id: repo_id, full_name: repo } = issue.repository;
@@ -133,7 +145,7 @@ function storeRoute(books: Books, reading: Reading, entry: Entry, { type, comman
 /** Gives the session the issue's text, as far as a writer stands behind it. False when that cannot be told. */
 function takeText(
   { store, config }: Books,
-  { issue, entries, possible_assignees }: Reading,
+  { issue, entries, possible_assignees, payloadsBy }: Sighting,
   entry: Entry,
   session: SessionRow,
 ): boolean {
@@ -141,7 +153,7 @@ function takeText(
   const trusted = isWriter(config, possible_assignees, author) || botTypeOf(config, author);
   // A stranger's later edit is taken only when a writer assigns or labels the issue anew.
   if (!trusted && session.text_at > 0 && entry.kind !== 'assigned' && entry.kind !== 'labelled') return true;
-  const text = trusted ? issue : textAsAsked(store, issue, entry, entries);
+  const text = trusted ? issue : textAsAsked(payloadsBy, issue, entry, entries);
   if (!text) return session.text_at > 0;
   giveIssueText(store, session, text, entry);
   return true;

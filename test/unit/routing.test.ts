@@ -136,7 +136,12 @@ describe('what stops work, or does nothing', () => {
     [{ kind: 'unassigned', whom: 'dev-bot' }, both, 'dev cancel'],
     [{ kind: 'unassigned', whom: 'bob' }, both, 'bob has no work here.'],
     [{ kind: 'review_request_removed', whom: 'reviewer-bot' }, both, 'reviewer cancel'],
-    [{ kind: 'closed' }, [work('dev', 'running')], 'dev close'],
+    [
+      { kind: 'review_request_removed', whom: 'reviewer-bot', actor: 'mallory' },
+      both,
+      'mallory is not a writer of the repository, or not in trusted_users.',
+    ],
+    [{ kind: 'closed', actor: 'mallory' }, [work('dev', 'running')], 'dev close'],
     [{ kind: 'closed' }, both, 'dev cancel, reviewer close'],
     [{ kind: 'merged' }, both, 'dev close, reviewer close'],
     [{ kind: 'closed' }, [], 'No bot has work here.'],

@@ -44,8 +44,8 @@ async function effectOf(status, command, from = {}) {
 
 describe('the table of statuses', () => {
   it.each([
-    ['queued', 'queued', 'queued', 'ignored'],
-    ['running', 'running', 'running', 'ignored'],
+    ['queued', 'queued', 'queued', 'queued'],
+    ['running', 'running', 'running', 'running'],
     ['waiting_input', 'queued', 'waiting_input', 'queued'],
     ['waiting_approval', 'waiting_approval', 'waiting_approval', 'ignored'],
     ['paused', 'paused', 'paused', 'ignored'],
@@ -54,7 +54,7 @@ describe('the table of statuses', () => {
     ['failed', 'new', 'ignored', 'ignored'],
     ['cancelled', 'new', 'ignored', 'ignored'],
     ['refused', 'new', 'ignored', 'ignored'],
-  ])("while %s: a request gives %s, a bot's review %s, a plain comment %s", async (status, ...effects) => {
+  ])("while %s: a request gives %s, a bot's review %s, a reply %s", async (status, ...effects) => {
     expect([
       await effectOf(status, request('News.')),
       await effectOf(status, feedback(), BOT),
@@ -166,6 +166,18 @@ describe('things that cross', () => {
       { actor: 'user:alice', data: { kind: 'pause', outcome: expect.stringContaining('too late') } },
     ]);
   });
+
+  it.each(['paused', 'capped', 'waiting_input'])(
+    'cancels %s work when its session expires, and says so',
+    async (status) => {
+      const issue = await issueThatIs(status);
+      expire(issue.site, issue.session.id, 'session');
+      expect([issue.status(), issue.comments().at(-1)]).toEqual([
+        'cancelled',
+        expect.stringMatching(/^@alice Nothing happened for 14 days/),
+      ]);
+    },
+  );
 
   it('stops the clock for a pause, though the attempt stays open', async () => {
     const issue = await issueThatIs('running');
