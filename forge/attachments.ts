@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import { readSecret } from '../config/secrets.ts';
 import { type Forge, repoPath } from './client.ts';
 import { Attachment, listOf, User } from './models.ts';
+
+const DOWNLOAD_MS = 60_000;
 
 export function getIssueAttachments(forge: Forge, repo: string, number: number) {
   return forge.get(
@@ -13,7 +16,16 @@ export function listCommentAttachments(forge: Forge, repo: string, commentId: nu
   return forge.get(`${repoPath(repo)}/issues/comments/${commentId}/assets`, listOf(Attachment));
 }
 
-/** By its id on the forge, never by the address in the listing, which can name another host. */
-export async function downloadAttachment(forge: Forge, { uuid }: Attachment): Promise<Buffer> {
-  return Buffer.from(await (await forge.fetch('GET', `/attachments/${uuid}`)).arrayBuffer());
+/**
+ * By its id on the forge, never by the address in the listing, which can name another host. A forge may redirect to its object
+ * storage; fetch then drops the token.
+ */
+export async function downloadAttachment({ url, account }: Forge, { uuid, size }: Attachment): Promise<Buffer> {
+  const response = await fetch(`${url}/attachments/${uuid}`, {
+    headers: { authorization: `token ${readSecret(account.token_file)}` },
+    signal: AbortSignal.timeout(DOWNLOAD_MS),
+  });
+  const content = Buffer.from(await response.arrayBuffer());
+  if (response.ok && content.length === size) return content;
+  throw new Error(`The forge answered ${response.status} with ${content.length} of its ${size} bytes.`);
 }

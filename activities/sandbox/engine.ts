@@ -7,6 +7,9 @@ import { PullProgress } from './pull-progress.ts';
 
 const CALL_TIMEOUT_MS = 120_000;
 const PULL_REPORT_MS = 3000;
+/** Engines pass on a registry's fault only in words. These may pass. */
+const BUSY_REGISTRY =
+  /too ?many ?requests|status( code)?:? (429|5\d\d)\b|timeout|timed out|unexpected EOF|connection reset/i;
 
 const Inspection = z.object({ State: z.object({ Status: z.string(), ExitCode: z.number() }) });
 const Listing = z.array(z.object({ Id: z.string(), Labels: z.record(z.string(), z.string()) }));
@@ -102,6 +105,8 @@ export class Engine {
     ).finally(() => clearInterval(ticks));
     // A pull that fails after it has begun still answers 200.
     const failure = status >= 400 ? body : body.split('\n').find((line) => /"error(Detail)?"/.test(line));
+    if (failure && BUSY_REGISTRY.test(failure))
+      throw new Error(`The image ${image} cannot be pulled now: ${said(failure)}`);
     if (failure)
       throw new LastingError(
         `The image ${image} is missing and cannot be pulled: ${said(failure)}. Pull or build it on the worker's host, or correct its name.`,

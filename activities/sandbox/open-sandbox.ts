@@ -13,10 +13,11 @@ import { CACHE_ENV, type ContainerPlan, LABELS } from './container-spec.ts';
 import { extraMounts } from './extra-mounts.ts';
 import { Extras, gatherExtras, noExtras } from './extras.ts';
 import { INSIDE, type Job, type Sync } from './job.ts';
+import { readJson, writeJson } from './json-file.ts';
 import { makeAgentFolder, makeReadableFolder } from './owner.ts';
 import { insideUrl, registriesFor, throughGateway } from './registries.ts';
 import { Sandbox } from './sandbox.ts';
-import { Footing, readJson, Workspace, writeJson } from './workspace.ts';
+import { Footing, Workspace } from './workspace.ts';
 
 const CHECKOUT_MS = 10 * 60_000;
 

@@ -13,6 +13,7 @@ import { getPull } from '../../forge/pulls.ts';
 import { getRepoById } from '../../forge/repos.ts';
 import type { Host } from '../host.ts';
 import { INSIDE } from './job.ts';
+import { readJson, writeJson } from './json-file.ts';
 import { giveToAgent, makeAgentFolder, removeTree } from './owner.ts';
 
 /** Where the work starts and where it goes, as the forge had it when the attempt began. */
@@ -44,20 +45,6 @@ const Notes = z.object({
   conversation: z.object({ runner: z.string(), id: z.string() }).optional(),
 });
 type Notes = z.infer<typeof Notes>;
-
-export async function readJson<Data>(file: string, schema: z.ZodType<Data>): Promise<Data | undefined> {
-  try {
-    return schema.parse(JSON.parse(await readFile(file, 'utf8')));
-  } catch {
-    return undefined;
-  }
-}
-
-export async function writeJson(file: string, data: unknown): Promise<void> {
-  await mkdir(dirname(file), { recursive: true });
-  await writeFile(`${file}.new`, JSON.stringify(data));
-  await rename(`${file}.new`, file);
-}
 
 /** A session's checkout and home folder on this host. */
 export class Workspace {

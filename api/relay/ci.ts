@@ -3,11 +3,10 @@ import { forgeOf } from '../../forge/bots.ts';
 import type { CommitStatus, Payload } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
 import { listChecks, listOpenHeads } from '../../forge/repos.ts';
+import { sessionsWithOpenPull } from '../../store/open-pulls.ts';
 import type { SessionRow } from '../../store/sessions.ts';
 import { addTrigger, recordIgnored } from '../../store/triggers.ts';
-import type { Service } from '../service.ts';
-
-type Books = Pick<Service, 'store' | 'config'>;
+import type { Books } from '../service.ts';
 
 const hasFailed = ({ status }: CommitStatus) => status === 'failure' || status === 'error';
 
@@ -68,10 +67,7 @@ export async function checkCiOfCommit(
   sha: string,
   run?: Payload['run'],
 ): Promise<string[]> {
-  const open = books.store.all<SessionRow>(
-    "SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open'",
-    repoId,
-  );
+  const open = sessionsWithOpenPull(books.store, repoId);
   const own = open.filter(({ pushed_head, signed_head }) => pushed_head === sha || signed_head === sha);
   const sessions = own.length > 0 ? own : await withHead(books, open, sha);
   const outcomes = await Promise.all(sessions.map((session) => checkCi(books, session, run)));
