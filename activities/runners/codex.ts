@@ -54,7 +54,7 @@ function completed(item: z.infer<typeof Item>): Reading {
     case 'command_execution':
       return { lines: [{ kind: 'result', text: item.aggregated_output ?? '' }] };
     case 'file_change':
-      return { lines: [{ kind: 'tool', text: `Edit ${JSON.stringify(item.changes)}` }] };
+      return { lines: [{ kind: 'tool', text: `Edit ${JSON.stringify(item.changes)}` }], ending: null };
     case 'mcp_tool_call': {
       const text = item.result?.content.map((part) => part.text ?? '').join('\n') ?? item.error?.message ?? '';
       return { lines: [{ kind: 'result', text }] };

@@ -18,6 +18,7 @@ const stack = useStack({
     await writeFile(join(folder, 'closer.mjs'), CLOSING_MCP_SERVER);
     config.types.dev.gpg_key_file = 'secrets/dev.asc';
     config.forgejo_mcp_command = [process.execPath, 'closer.mjs'];
+    config.types.boss.default_model = 'home-made';
     config.admin_users = ['maintainer'];
     config.repos = { 'acme/held': { approve_before_push: true }, 'acme/warned': { budget: { max_tokens: 10_000 } } };
   },
@@ -303,6 +304,10 @@ describe('an agent that oversteps', () => {
 });
 
 describe('spending', () => {
+  it('warns the operator of a model with no price', async () => {
+    expect(await stack.log()).toContain('The price of home-made is unknown, so cost caps cannot hold');
+  });
+
   it('warns the model at 80% of a cap', async () => {
     const script = turns(bash('true'), { ...bash('true'), usage: { input: 8000 } }, completed());
     const place = await scene(stack, 'warned', script);
@@ -321,14 +326,12 @@ describe('spending', () => {
     }
     await restartWith(1);
     const dear = { ...bash('true'), usage: { input: 60_000, cacheRead: 2_000_000, output: 15_000 } };
-    const place = await scene(stack, 'daily', (request) =>
-      request.turn === 0 && request.text.includes('Dear') ? dear : completed(),
-    );
+    const place = await scene(stack, 'daily', () => (place.requests().length === 1 ? dear : completed()));
     const held = (number) =>
       place.waitFor('the hold', () =>
         place.items(number).find(({ status, reason }) => status === 'queued' && /daily_cost_usd/.test(reason)),
       );
-    const first = await place.assign({ title: 'Dear' });
+    const first = await place.assign();
     await held(first);
     const second = await place.assign();
     await held(second);

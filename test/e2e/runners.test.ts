@@ -83,7 +83,7 @@ describe('Codex', () => {
   it('is steered by a restart, and then stopped by the token cap with its work pushed', async () => {
     const place = await scene(stack, 'codex-cap', ({ text, turn }) =>
       text.includes('Use blue')
-        ? { ...bash(`echo blue > colour-${turn}.txt`), usage: { input: 400 } }
+        ? { ...bash(`echo blue > colour-${turn}.txt`), usage: { input: 130 } }
         : bash('touch begun; sleep 25'),
     );
     const number = await place.assign({}, 'boss');
@@ -94,6 +94,7 @@ describe('Codex', () => {
     expect(item).toMatchObject({ status: 'capped', used: { iterations: 1 } });
     expect(place.events(item, 'run.capped')).toMatchObject([{ data: { cap: 'tokens', limit: 1000 } }]);
     expect(place.requests().find(({ text }) => text.includes('Use blue')).turn).toBeGreaterThan(0);
+    expect(JSON.stringify(place.requests().at(-1).body)).toContain('80% or more of the token cap');
     expect(place.requests().at(-1).maxTokens).toBeLessThan(500);
     expect(await (await place.clone('boss/1')).sh('cat colour-*')).toContain('blue');
   });
