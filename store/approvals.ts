@@ -58,7 +58,7 @@ export function listApprovals(store: Store, filter: ApprovalFilter = {}): Approv
 }
 
 export function pendingApproval(store: Store, itemId: string): Approval | undefined {
-  return listApprovals(store, { work_item_id: itemId }).find(({ status }) => status === 'pending');
+  return listApprovals(store, { work_item_id: itemId, status: 'pending', limit: 1 })[0];
 }
 
 /** A work item has one pending request at a time. */

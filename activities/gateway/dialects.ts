@@ -22,7 +22,7 @@ export interface Dialect {
   usageIn(event: unknown): Partial<Usage> | undefined;
   isLast(event: { type?: unknown }): boolean;
   /** A request for one short answer, and how to read it. */
-  ask(model: string, prompt: string): { body: object; answerIn(response: unknown): string };
+  ask(model: string, prompt: string): { body: ModelRequest; answerIn(response: unknown): string };
 }
 
 const tokens = z.int().nonnegative().nullish();
@@ -32,12 +32,16 @@ const defined = (usage: Record<string, number | null | undefined>) =>
 const within = (asked: unknown, limit: number) => typeof asked === 'number' && asked <= limit;
 const Texts = z.array(z.object({ text: z.string().optional() }));
 
+const OWN_DATA = new Set(['input', 'input_schema', 'parameters']);
+
 /** Whether some object in `value` passes the test. Tools' inputs and schemas are the model's own data, and are skipped. */
 function contains(value: unknown, test: (object: Record<string, unknown>) => boolean, depth = 0): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (depth > 20) return true;
-  const entries = Object.entries(value).filter(([key]) => !['input', 'input_schema', 'parameters'].includes(key));
-  return test(Object.fromEntries(entries)) || entries.some(([, inner]) => contains(inner, test, depth + 1));
+  const object: Record<string, unknown> = Object(value);
+  return (
+    test(object) || Object.keys(object).some((key) => !OWN_DATA.has(key) && contains(object[key], test, depth + 1))
+  );
 }
 
 const AnthropicTokens = z.object({
@@ -70,7 +74,8 @@ const anthropic: Dialect = {
     if (budget === undefined || budget < maxTokens) return { ...request, max_tokens: maxTokens };
     // The API wants the thinking budget below the output limit; the edits that clear thinking want it on.
     if (maxTokens <= MIN_THINKING_TOKENS) return { ...rest, context_management: undefined, max_tokens: maxTokens };
-    return { ...request, max_tokens: maxTokens, thinking: { ...Object(thinking), budget_tokens: maxTokens - 1 } };
+    // In one step, since each change of it empties the provider's cache of the conversation.
+    return { ...request, max_tokens: maxTokens, thinking: { ...Object(thinking), budget_tokens: MIN_THINKING_TOKENS } };
   },
 
   outsideTools(request) {

@@ -4,25 +4,27 @@ import { messageOf } from '../../core/errors.ts';
 import { type Finding, NewFinding } from '../../core/finding.ts';
 import { createFinding, fillLabels, findingFile, isClassified, searchFindings } from '../../findings/index.ts';
 import { describeFinding } from '../run/surroundings.ts';
-import { createAgentRunner } from '../runners/jobs/agent-runner.ts';
-import type { Ask, Link } from './link.ts';
+import type { AgentRunner } from '../runners/jobs/agent-runner.ts';
+import type { Link } from './link.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 const MAX_RESULTS = 5;
 
 /** A finding is worth more than its labels, so it is kept as it is when the call fails. */
-async function classified({ host, briefing: { agent, session } }: Link, ask: Ask, finding: Finding): Promise<Finding> {
+async function classified(
+  { host, briefing: { agent, session } }: Link,
+  jobs: AgentRunner,
+  finding: Finding,
+): Promise<Finding> {
   if (isClassified(finding)) return finding;
-  const model = host.config.types[agent.type]?.triage_model ?? agent.model;
-  const how = { runner: 'gateway', grounding: 'metadata-only' } as const;
-  const runner = createAgentRunner({
-    name: how.runner,
-    grounding: how.grounding,
-    execute: (prompt) => ask(model, prompt),
-  });
   try {
-    const labels = await runner.classify(finding);
-    return fillLabels(finding, labels, { ...how, actor: actorOf({ ...agent, model }), now: Date.now() });
+    const labels = await jobs.classify(finding);
+    return fillLabels(finding, labels, {
+      runner: jobs.name,
+      grounding: jobs.grounding,
+      actor: actorOf(agent),
+      now: Date.now(),
+    });
   } catch (error) {
     host.log.warn({ workflow_id: session.key }, host.redact(`${finding.id} was not classified: ${messageOf(error)}`));
     return finding;
@@ -30,7 +32,7 @@ async function classified({ host, briefing: { agent, session } }: Link, ask: Ask
 }
 
 /** None for a repository that keeps no findings. */
-export async function findingTools(link: Link, ask: Ask): Promise<Tool[]> {
+export async function findingTools(link: Link, jobs: AgentRunner): Promise<Tool[]> {
   const { briefing, bench } = link;
   const { findings } = await bench.repoFiles();
   if (!findings) return [];
@@ -51,7 +53,7 @@ export async function findingTools(link: Link, ask: Ask): Promise<Tool[]> {
       input: NewFinding,
       async run(input) {
         const similar = search(input.title);
-        const finding = await classified(link, ask, createFinding(input, actorOf(briefing.agent), Date.now()));
+        const finding = await classified(link, jobs, createFinding(input, actorOf(briefing.agent), Date.now()));
         // The supervisor writes it: the host never writes where an agent could have laid a link.
         bench.sandbox.order('agent', { do: 'write', ...findingFile(finding) });
         findings.push(finding);

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { chmod, open, rm } from 'node:fs/promises';
-import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { json } from 'node:stream/consumers';
 import { messageOf } from '../../core/errors.ts';
+import { type AgentRunner, createAgentRunner } from '../runners/jobs/agent-runner.ts';
 import { PACKAGES_PATH, SOCKET_FILE } from '../sandbox/job.ts';
 import { HookRoute } from './hook.ts';
-import { type Ask, BadRequest, type Link, refuse, sendJson } from './link.ts';
+import { BadRequest, refuse, sendJson } from './http.ts';
+import type { Link } from './link.ts';
 import { McpRoute } from './mcp.ts';
 import { ModelRoute } from './model.ts';
 import { handlePackages } from './packages.ts';
@@ -17,16 +18,24 @@ const MAX_SOCKET_PATH = 100;
 
 export interface Gateway {
   readonly isWaitingForModel: boolean;
-  ask: Ask;
+  /** The worker's own small model calls, metered like the agent's. */
+  jobs: AgentRunner;
+  ask(model: string, prompt: string): Promise<string>;
   close(graceMs: number): Promise<void>;
 }
 
 /** Opens the container's one door. */
 export async function openGateway(link: Link): Promise<Gateway> {
   const model = new ModelRoute(link);
-  const mcp = new McpRoute(link, ask);
+  const { agent } = link.briefing;
+  const smallModel = link.host.config.types[agent.type]?.triage_model ?? agent.model;
+  const jobs = createAgentRunner({
+    name: 'gateway',
+    grounding: 'metadata-only',
+    execute: (prompt) => model.ask(smallModel, prompt),
+  });
+  const mcp = new McpRoute(link, jobs);
   const hook = new HookRoute(link);
-  let isAsking = false;
   let isClosing = false;
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -38,7 +47,7 @@ export async function openGateway(link: Link): Promise<Gateway> {
     const [path = ''] = request.url.split('?');
     if (request.method !== 'POST')
       return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
-    if (!link.agentIsRunning && !isAsking) return refuse(response, 'Only the agent may use the model and the tools.');
+    if (!link.agentIsRunning) return refuse(response, 'Only the agent may use the model and the tools.');
     if (path === '/hook') return hook.handle(request, response);
     if (path === '/mcp') return mcp.handle(request, response);
     const isFree = model.dialect.freePaths.includes(path);
@@ -74,28 +83,13 @@ export async function openGateway(link: Link): Promise<Gateway> {
     throw error;
   }
 
-  async function ask(name: string, prompt: string): Promise<string> {
-    const { body, answerIn } = model.dialect.ask(name, prompt);
-    isAsking = true;
-    const options = {
-      socketPath,
-      method: 'POST',
-      path: model.dialect.path,
-      agent: false,
-      headers: { 'anthropic-version': '2023-06-01' },
-    };
-    const [response] = await once(httpRequest(options).end(JSON.stringify(body)), 'response').finally(() => {
-      isAsking = false;
-    });
-    return answerIn(await json(response));
-  }
-
   return {
     get isWaitingForModel() {
       return model.isBusy;
     },
 
-    ask,
+    jobs,
+    ask: (name, prompt) => model.ask(name, prompt),
 
     async close(graceMs) {
       isClosing = true;

@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { callTo } from '../../core/calls.ts';
 import { cliRunner } from '../runners/index.ts';
 import { MCP_SERVER_NAME } from '../runners/runner.ts';
-import { type Link, readJsonBody, refusalOf, sendJson } from './link.ts';
+import { readJsonBody, sendJson } from './http.ts';
+import { type Link, refusalOf } from './link.ts';
 
 const HookInput = z.object({
   // A colon would let a built-in tool pose as a host or a forge action.

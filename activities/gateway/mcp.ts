@@ -3,9 +3,11 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
+import type { AgentRunner } from '../runners/jobs/agent-runner.ts';
 import { findingTools } from './finding-tools.ts';
 import { forgeTools } from './forge-tools.ts';
-import { type Ask, BadRequest, type Link, readJsonBody, refusalOf, sendJson } from './link.ts';
+import { BadRequest, readJsonBody, sendJson } from './http.ts';
+import { type Link, refusalOf } from './link.ts';
 import { OutsideMcp } from './outside-mcp.ts';
 import type { Tool } from './tool.ts';
 
@@ -26,12 +28,12 @@ const RpcRequest = z.object({
  */
 export class McpRoute {
   readonly #link: Link;
-  readonly #ask: Ask;
+  readonly #jobs: AgentRunner;
   readonly #outside: OutsideMcp;
   #tools: Promise<Tool[]> | undefined;
 
-  constructor(link: Link, ask: Ask) {
-    this.#ask = ask;
+  constructor(link: Link, jobs: AgentRunner) {
+    this.#jobs = jobs;
     this.#link = link;
     this.#outside = new OutsideMcp(link);
   }
@@ -53,7 +55,7 @@ export class McpRoute {
   }
 
   #allTools(): Promise<Tool[]> {
-    this.#tools ??= Promise.all([findingTools(this.#link, this.#ask), this.#outside.tools()]).then((more) => [
+    this.#tools ??= Promise.all([findingTools(this.#link, this.#jobs), this.#outside.tools()]).then((more) => [
       ...forgeTools(this.#link),
       ...more.flat(),
     ]);

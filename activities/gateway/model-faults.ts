@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { oneLine } from '../../core/text.ts';
 
 export type ModelFault =
@@ -6,6 +7,26 @@ export type ModelFault =
   /** Something about this one request, which the CLI may mend by itself. */
   | { kind: 'request' };
 
+/** The whole message must fit: a complaint about a field begins with its name, which the container chose, and a colon. */
+const NO_CREDIT = /^(?!.*: )(your credit balance is too low|you have reached your [\w ]*usage limits)/is;
+
+const word = z.string().nullish().catch(null);
+const Said = z.object({ type: word, code: word, message: word });
+const ErrorBody = Said.extend({
+  error: Said.nullish().catch(null),
+  response: z.object({ error: Said.nullish() }).nullish().catch(null),
+});
+
+function readError(body: string) {
+  try {
+    const parsed = ErrorBody.parse(JSON.parse(body));
+    const { type, code, message } = parsed.error ?? parsed.response?.error ?? parsed;
+    return { kinds: [type, code], message: message ?? body };
+  } catch {
+    return { kinds: [], message: body };
+  }
+}
+
 /** Sorts a provider's error by who can cure it: the operator, time, or the CLI. */
 export function modelFault(
   status: number,
@@ -13,11 +34,13 @@ export function modelFault(
   retryAfter: string | undefined,
   keySource: string,
 ): ModelFault {
-  const said = oneLine(/"message":\s*"((?:[^"\\]|\\.)*)"/.exec(body)?.[1] ?? body, 200);
-  if (status === 402 || /billing_error|insufficient_quota|credit balance|usage limits/i.test(body)) {
+  const { kinds, message } = readError(body);
+  const said = oneLine(message, 200);
+  const is = (...wanted: string[]) => kinds.some((kind) => wanted.includes(kind ?? ''));
+  if (status === 402 || is('billing_error', 'insufficient_quota') || NO_CREDIT.test(message)) {
     return { kind: 'held', reason: `The model account has no credit (${said}). Add some, and work goes on by itself.` };
   }
-  if (status === 401 || (status === 403 && /authentication_error|permission_error|invalid_api_key/.test(body))) {
+  if (status === 401 || (status === 403 && is('authentication_error', 'permission_error', 'invalid_api_key'))) {
     return {
       kind: 'held',
       reason: `The provider refuses the model key from ${keySource} (${said}). Replace it, and work goes on by itself.`,

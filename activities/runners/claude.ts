@@ -24,6 +24,8 @@ const ENV = {
   DISABLE_TELEMETRY: '1',
   DISABLE_AUTOUPDATER: '1',
   DISABLE_ERROR_REPORTING: '1',
+  // Small, so that the gateway has to lower it only near a cap.
+  MAX_THINKING_TOKENS: '8192',
   IS_SANDBOX: '1',
 };
 

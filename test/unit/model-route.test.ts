@@ -2,25 +2,26 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { DIALECTS } from '../../activities/gateway/dialects.ts';
-import { Meter } from '../../activities/gateway/meter.ts';
 import { ModelRoute } from '../../activities/gateway/model.ts';
-import { say } from '../../cli/demo/replies.ts';
+import { UsageReader } from '../../activities/gateway/usage-reader.ts';
+import { httpError, say } from '../../cli/demo/replies.ts';
 import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
 import { OutageError } from '../../core/errors.ts';
 import { costMicros } from '../../core/usage.ts';
 import { installation } from '../support/ledger.ts';
 
-/** The model route of one run on a real ledger, and a streamed request to it. */
-async function route(reply, { runner = 'claude-cli', changeLedger = (ledger) => ledger } = {}) {
-  const model = await startScriptedModel(() => reply);
+/** The model route of one run on a real ledger. The model gives the replies in turn. */
+async function route(replies, { runner = 'claude-cli', changeLedger = (ledger) => ledger } = {}) {
+  const model = await startScriptedModel(() => replies.shift());
   const site = installation();
   const issue = await site.running();
   const provider = { base_url: model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' };
   const config = { ...site.config, anthropic: provider, openai: provider };
+  const interruptions = [];
   const link: any = {
     host: { config, ledger: changeLedger(site.ledger), redact: (text) => text },
     briefing: { lease: issue.lease, agent: { runner }, session: { context_tokens: 600 } },
-    ...{ unreadTags: [], touch() {}, responded() {} },
+    ...{ unreadTags: [], touch() {}, responded() {}, interrupt: ({ kind }) => interruptions.push(kind) },
   };
   const way = new ModelRoute(link);
   const server = createServer((request, response) => way.handle(request, response, false)).listen(0, '127.0.0.1');
@@ -31,19 +32,16 @@ async function route(reply, { runner = 'claude-cli', changeLedger = (ledger) => 
   });
   const body = JSON.stringify({ model: 'type-model', stream: true, messages: [], input: 'x'.repeat(4000) });
   const url = `http://127.0.0.1:${(server.address() as any).port}${way.dialect.path}`;
-  return {
-    way,
-    answer: await fetch(url, { method: 'POST', body }),
-    entry: () => site.store.get('SELECT * FROM cost_entry'),
-  };
+  const entry = () => site.store.get('SELECT * FROM cost_entry');
+  return { way, model, interruptions, entry, send: () => fetch(url, { method: 'POST', body }) };
 }
 
 describe('a response', () => {
   const whole = { state: 'complete', input_tokens: 100, output_tokens: 20 };
 
   it('is counted whole when its client leaves', async () => {
-    const { answer, entry } = await route({ ...say('Hi'), stallMs: 200 });
-    await answer.body.cancel();
+    const { send, entry } = await route([{ ...say('Hi'), stallMs: 200 }]);
+    await (await send()).body.cancel();
     await vi.waitFor(() => expect(entry()).toMatchObject(whole), 20_000);
   });
 
@@ -54,15 +52,56 @@ describe('a response', () => {
       recordUsage: (...args) =>
         failures-- > 0 ? Promise.reject(new OutageError('ledger', 'Away.')) : ledger.recordUsage(...args),
     });
-    const { answer, entry } = await route(say('Hi'), { changeLedger });
-    expect(await answer.text()).toContain('message_stop');
+    const { send, entry } = await route([say('Hi')], { changeLedger });
+    expect(await (await send()).text()).toContain('message_stop');
     expect(entry()).toMatchObject(whole);
   });
 
-  it('that is cut before the provider counts it is estimated from its request', async () => {
-    const { way, entry } = await route({ ...say('Hi'), stallMs: 60_000 }, { runner: 'codex-cli' });
-    await way.close(0);
+  it.each([
+    ['codex-cli', 'stallMs'],
+    ['claude-cli', 'delayMs'],
+  ])('to %s that is cut in its %s, before any count, is estimated from its request', async (runner, wait) => {
+    const { way, model, send, entry } = await route([{ ...say('Hi'), [wait]: 60_000 }], { runner });
+    const sent = send().catch(() => {});
+    await vi.waitFor(() => expect(model.requests).toHaveLength(1), 20_000);
+    await Promise.all([way.close(0), sent]);
     expect(entry()).toMatchObject({ state: 'cut', cache_read_tokens: 600, input_tokens: expect.closeTo(420, -2) });
+  });
+
+  it('costs nothing when the provider cannot be reached', async () => {
+    const { model, send, entry } = await route([]);
+    await model.stop();
+    expect((await send()).status).toBe(502);
+    expect(entry()).toBeUndefined();
+  });
+});
+
+describe("a provider's error", () => {
+  const invalid = (message) => httpError(400, 'invalid_request_error', message);
+  const [forbidden, unknown] = [httpError(403, 'permission_error', 'No.'), httpError(404, 'not_found_error', 'No.')];
+  const overloaded = httpError(529, 'overloaded_error', 'Busy.');
+
+  it.each([
+    ['for want of credit', [invalid('Your credit balance is too low to access the API.')], ['held']],
+    ['at a usage limit', [invalid('You have reached your specified API usage limits. Back at 00:00 UTC.')], ['held']],
+    ['that echoes a field', [invalid('Your credit balance is too low billing_error: Extra inputs')], []],
+    ['403 at first', [forbidden], ['held']],
+    ['404 at first', [unknown], ['failed']],
+    ['403 or 404 after a good response', [say('Hi'), forbidden, unknown], []],
+    ['401 after a good response', [say('Hi'), httpError(401, 'authentication_error', 'No.')], ['held']],
+    ['that passes', [overloaded, overloaded, say('Hi'), overloaded], []],
+    ['that lasts', [overloaded, overloaded, overloaded], ['outage']],
+  ])('%s ends the run only if it must', async (_what, replies, ends) => {
+    const { send, interruptions } = await route([...replies]);
+    for (const _reply of replies) await (await send()).text();
+    expect(interruptions).toEqual(ends);
+  });
+
+  it("in a call of the worker's own does not end the run", async () => {
+    const { way, interruptions } = await route([unknown, say('Hi')]);
+    await expect(way.ask('type-model', 'Hello')).rejects.toThrow('refused');
+    expect(await way.ask('type-model', 'Hello')).toBe('Hi');
+    expect(interruptions).toEqual([]);
   });
 });
 
@@ -78,13 +117,13 @@ describe('the price of a response', () => {
     ['searches', 'own', searches, 20_000],
     ['compaction', 'own', { input_tokens: 10, iterations: [{ input_tokens: 990 }, { input_tokens: 10 }] }, 1000],
   ])('includes %s for %s', (_what, model, usage, micros) => {
-    const meter = new Meter(DIALECTS.anthropic);
+    const meter = new UsageReader(DIALECTS.anthropic);
     meter.read(JSON.stringify({ type: 'message', usage }));
     expect(costMicros({ own: { input: 1, output: 5 } }, 'anthropic', model, meter.usage)).toBe(micros);
   });
 
   it("includes OpenAI's searches", () => {
-    const meter = new Meter(DIALECTS.openai);
+    const meter = new UsageReader(DIALECTS.openai);
     meter.read(JSON.stringify({ response: { usage: {}, output: [{ type: 'web_search_call' }, { type: 'message' }] } }));
     expect(costMicros({}, 'openai', 'gpt-5', meter.usage)).toBe(10_000);
   });

@@ -8,7 +8,7 @@ export const inputOf = (usage: Usage): number =>
   usage.input_tokens + usage.cache_write_tokens + usage.cache_read_tokens;
 
 /** Reads a response's usage as it passes by. */
-export class Meter {
+export class UsageReader {
   usage: Usage = { ...NO_USAGE };
   /** The provider has given its final count. */
   isFinal = false;

@@ -1,0 +1,71 @@
+import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { text as readText } from 'node:stream/consumers';
+import type { UsageReader } from './usage-reader.ts';
+
+const SILENCE_MS = 600_000;
+
+export interface Outgoing {
+  url: string;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+  signal: AbortSignal;
+}
+
+/** Whoever waits for a good response. */
+export interface Receiver {
+  begin(contentType: string): void;
+  write(chunk: Buffer | string): void;
+}
+
+export type Exchange =
+  | { kind: 'answered' }
+  | { kind: 'refused'; status: number; body: string; retryAfter: string | undefined }
+  | { kind: 'broken'; error: unknown; mayBeCharged: boolean };
+
+/** One call to the provider, read to its end. `onUsage` is awaited before the bytes that carry the usage go on. */
+export async function exchange(
+  outgoing: Outgoing,
+  receiver: Receiver,
+  reader: UsageReader,
+  onUsage: () => Promise<void>,
+): Promise<Exchange> {
+  let wasSent = false;
+  try {
+    const answer = await send(outgoing, () => {
+      wasSent = true;
+    });
+    const { statusCode: status = 502, headers } = answer;
+    if (status !== 200) {
+      const body = await readText(answer).catch(() => '');
+      return { kind: 'refused', status, body, retryAfter: headers['retry-after'] };
+    }
+
+    const type = headers['content-type'] ?? 'application/json';
+    receiver.begin(type);
+    if (type.includes('event-stream')) {
+      for await (const chunk of answer) {
+        if (reader.feed(chunk)) await onUsage();
+        receiver.write(chunk);
+      }
+    } else {
+      const whole = await readText(answer);
+      reader.read(whole);
+      if (reader.isFinal) await onUsage();
+      receiver.write(whole);
+    }
+    return { kind: 'answered' };
+  } catch (error) {
+    return { kind: 'broken', error, mayBeCharged: wasSent };
+  }
+}
+
+function send({ url, headers, body, signal }: Outgoing, onSent: () => void): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const call = (url.startsWith('https:') ? https : http).request(url, { method: 'POST', headers, signal }, resolve);
+    call.setTimeout(SILENCE_MS, () => call.destroy(new Error('no answer for ten minutes')));
+    // Node also finishes a request whose connection failed.
+    call.on('finish', () => call.socket?.remoteAddress && onSent());
+    call.on('error', reject).end(body);
+  });
+}
