@@ -1,4 +1,4 @@
-import { chmod, rm, writeFile } from 'node:fs/promises';
+import { chmod, readFile, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
@@ -6,14 +6,19 @@ import { buildDashboard } from './build-dashboard.ts';
 
 const node = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' } as const;
 
+/** Every command loads these. As one file, without the parts that nothing uses, they load in half the time. */
+const BUNDLED = ['zod', 'jsonc-parser'];
+
 async function buildProgram(): Promise<void> {
+  const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
   await build({
     ...node,
     entryPoints: ['cli/main.ts', 'index.ts'],
     outbase: '.',
     outdir: 'dist',
     splitting: true,
-    packages: 'external',
+    external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+    mainFields: ['module', 'main'],
     chunkNames: 'chunks/[name]-[hash]',
   });
   await chmod('dist/cli/main.js', 0o755);
