@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { messageOf, UserError } from '../core/errors.ts';
-import { packagePath } from '../tools/package-root.ts';
+import { packageVersion } from '../tools/version.ts';
 
 /** Each name is a file in `commands/` that exports `register(program)`. */
 const COMMANDS = [
@@ -31,7 +30,7 @@ const COMMANDS = [
 export async function createProgram(words: string[] = []): Promise<Command> {
   const program = new Command('forgehand')
     .description('Puts coding agents to work on Forgejo.')
-    .version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version)
+    .version(packageVersion())
     .option('--config <file>', 'the config file (default: $FORGEHAND_CONFIG, else config/agents.json)')
     .option('--state-dir <folder>', 'the state folder (default: $FORGEHAND_STATE_DIR, else ~/.local/state/forgehand)')
     .configureHelp({ showGlobalOptions: true })

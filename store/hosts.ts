@@ -7,7 +7,7 @@ export const HOST_HEARTBEAT_MS = 3000;
 const HOST_SILENCE_MS = 15_000;
 const FORGET_HOST_MS = 600_000;
 
-export interface Host {
+export interface HostRow {
   id: string;
   name: string;
   capacity: number;
@@ -26,8 +26,8 @@ export function recordHeartbeat(store: Store, { id, name, capacity, draining }: 
   for (const trouble of gone.flatMap((host) => [`engine:${host.id}`, `disk:${host.id}`])) clearTrouble(store, trouble);
 }
 
-export function listHosts(store: Store): (Host & { alive: boolean })[] {
+export function listHosts(store: Store): (HostRow & { alive: boolean })[] {
   const sql =
     "SELECT *, (SELECT count(*) FROM work_item WHERE status = 'running' AND host = host.id) AS running FROM host";
-  return store.all<Host>(sql).map((host) => ({ ...host, alive: host.seen_at > store.now() - HOST_SILENCE_MS }));
+  return store.all<HostRow>(sql).map((host) => ({ ...host, alive: host.seen_at > store.now() - HOST_SILENCE_MS }));
 }

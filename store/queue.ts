@@ -3,7 +3,7 @@ import { PROVIDER_OF } from '../core/agent.ts';
 import { type HostRoom, type Placement, planQueue } from '../core/queue.ts';
 import { listAgents, resolveAgent } from './agents.ts';
 import { concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
-import { type Host, listHosts } from './hosts.ts';
+import { type HostRow, listHosts } from './hosts.ts';
 import { abandonWorkspace, getSession } from './sessions.ts';
 import { SpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
@@ -25,7 +25,7 @@ export function generalHold(troubles: Trouble[]): Trouble | undefined {
 
 /** A host that takes no work now is still listed, with no room, so that its sessions keep their workspaces. */
 function roomOnHosts(store: Store, troubles: Trouble[]): { hosts: HostRoom[]; lowDisk: Trouble | undefined } {
-  const troubleOf = (part: string, host: Host) => troubles.find(({ name }) => name === `${part}:${host.id}`);
+  const troubleOf = (part: string, host: HostRow) => troubles.find(({ name }) => name === `${part}:${host.id}`);
   const live = listHosts(store).filter(({ alive, capacity }) => alive && capacity > 0);
   const willing = live.filter((host) => !host.draining && !troubleOf('disk', host));
   // Where no engine answers, the work starts all the same and shows the outage in its status.
