@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { InputError, messageOf, OutageError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
 
 const SILENCE_MS = 5 * 60_000;
 const OLDEST_API_MINOR = 41;
@@ -42,7 +43,8 @@ export async function engineAnswers(dockerHost: string): Promise<boolean> {
 /** No one version serves all: Podman 4 ends at 1.41, and Docker 29.0 begins at 1.44. */
 export async function apiPrefix(dockerHost: string): Promise<string> {
   const { status, body } = await engineRequest(dockerHost, 'GET', '/version', undefined, AbortSignal.timeout(120_000));
-  if (status !== 200) throw new OutageError('engine', `The container engine answered ${status} to GET /version.`);
+  if (status !== 200)
+    throw new OutageError('engine', `The container engine answered ${status} to GET /version: ${oneLine(body, 300)}`);
   const minor = Number(Version.parse(JSON.parse(body)).MinAPIVersion?.split('.')[1]);
   return `/v1.${Math.max(OLDEST_API_MINOR, minor || 0)}`;
 }

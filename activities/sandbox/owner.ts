@@ -28,5 +28,6 @@ export async function giveToAgent(folder: string): Promise<void> {
 /** Package managers leave folders without write permission. */
 export async function removeTree(folder: string): Promise<void> {
   const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 2 });
-  await remove().catch(() => runProgram('chmod', ['-R', 'u+rwX', folder]).then(remove));
+  // A failed `rm` goes on in other branches, so chmod may miss a file; the second `rm` has the last word.
+  await remove().catch(() => runProgram('chmod', ['-R', 'u+rwX', folder]).then(remove, remove));
 }

@@ -22,7 +22,7 @@ export interface LocalEngine {
   /** Kills the API service. Containers go on running. */
   kill(): Promise<void>;
   start(): Promise<void>;
-  /** Also removes its containers and mounts. Images stay in the folder. */
+  /** Also removes its containers and mounts, so that the folder can be deleted. */
   stop(): Promise<void>;
 }
 
@@ -63,9 +63,14 @@ export async function startLocalEngine(options: LocalEngineOptions): Promise<Loc
     await service?.kill();
     try {
       await podman(['rm', '--all', '--force', '--time=0']);
-      // Without root, mounts live in a namespace that a pause process holds; `migrate` ends that process.
-      if (process.getuid?.() === 0) await unmountBelow([folder, runFolder]);
-      else await podman(['system', 'migrate']);
+      if (process.getuid?.() === 0) {
+        await unmountBelow([folder, runFolder]);
+      } else {
+        // Without root, layers belong to subordinate ids, and only Podman can delete them.
+        await podman(['rmi', '--all', '--force']);
+        // Mounts live in a namespace that a pause process holds; `migrate` ends that process.
+        await podman(['system', 'migrate']);
+      }
       await rm(runFolder, { recursive: true, force: true, maxRetries: 3 });
     } finally {
       unlock();
