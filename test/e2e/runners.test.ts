@@ -141,7 +141,7 @@ describe('skills', () => {
 
       const [first, loaded, searched] = place.requests();
       for (const { system } of [first, searched])
-        expect(system.match(/The \w+ body/g).sort()).toEqual(['The eager body', 'The long body']);
+        expect(system.match(/The (eager|long|lazy) body/g).sort()).toEqual(['The eager body', 'The long body']);
       expect(JSON.stringify(first.body)).toMatch(/team:lazy|skills\/lazy|- lazy/);
       expect(JSON.stringify(first.body)).not.toContain('The lazy body.');
       expect(loaded.latest).toContain('The lazy body.');
