@@ -7,6 +7,7 @@ import { oldestPendingAt } from '../store/deliveries.ts';
 import type { Store } from '../store/store.ts';
 import { authenticate } from '../store/tokens.ts';
 import { listTroubles } from '../store/troubles.ts';
+import { countIn } from '../store/upkeep.ts';
 import type { Service } from './service.ts';
 
 /** Read from the ledger at each scrape, so they cover every host and outlast a restart. */
@@ -18,18 +19,18 @@ function snapshot(store: Store): Registry {
     labelNames,
     registers: [registry],
   });
-  const rows = (table: string, status: string) =>
-    store.get<{ n: number }>(`SELECT count(*) AS n FROM ${table} WHERE status = ?`, status)?.n ?? 0;
 
   new Gauge(named('inbox_lag_seconds', 'Age of the oldest delivery not yet handled.')).set(
     (store.now() - (oldestPendingAt(store) ?? store.now())) / 1000,
   );
-  new Gauge(named('deliveries_failed', 'Deliveries that wait for `delivery retry`.')).set(rows('delivery', 'failed'));
+  new Gauge(named('deliveries_failed', 'Deliveries that wait for `delivery retry`.')).set(
+    countIn(store, 'delivery', 'failed'),
+  );
   const items = new Gauge(
     named('work_items', 'Work items that have not ended; the queue is status="queued".', 'status'),
   );
   for (const status of STATUSES.filter((one) => !ENDED_STATUSES.includes(one)))
-    items.set({ status }, rows('work_item', status));
+    items.set({ status }, countIn(store, 'work_item', status));
   const troubles = new Gauge(named('trouble', 'Parts that are down, and holds on the queue.', 'name', 'holds'));
   for (const { name, holds } of listTroubles(store)) troubles.set({ name, holds: String(holds === 1) }, 1);
   new Gauge(named('resident_memory_bytes', 'Memory of this process.')).set(process.memoryUsage.rss());

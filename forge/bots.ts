@@ -1,7 +1,6 @@
 import type { Config, TypeSettings } from '../config/config.ts';
 import { LastingError } from '../core/errors.ts';
-import { Forge, ForgeFault, isRefusal } from './client.ts';
-import { getVersion } from './repos.ts';
+import { Forge, isRefusal } from './client.ts';
 
 export function typeSettings(config: Config, type: string): TypeSettings {
   const settings = config.types[type];
@@ -29,13 +28,4 @@ export async function asAnyBot<Result>(
     }
   }
   throw refusal;
-}
-
-/** A 500 from a forge that answers other calls is no outage, so that one issue cannot make the whole forge look down. */
-export async function unlessForgeIsUp(config: Config, error: unknown): Promise<unknown> {
-  if (!(error instanceof ForgeFault)) return error;
-  return asAnyBot(config, getVersion).then(
-    () => new Error(error.message),
-    () => error,
-  );
 }

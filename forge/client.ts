@@ -4,6 +4,7 @@ import { knownSecrets, readSecret } from '../config/secrets.ts';
 import { codeOf, LastingError, messageOf, OutageError } from '../core/errors.ts';
 import { oneLine, redactData, redactor } from '../core/text.ts';
 
+const VERSION_PATH = '/api/v1/version';
 const TIMEOUT_MS = 20_000;
 /** The forge caps a page at 50 unless its admin says otherwise. */
 const PAGE_SIZE = 50;
@@ -17,9 +18,6 @@ export class ForgeRefusal extends LastingError {
     this.status = status;
   }
 }
-
-/** The forge answered 500, which may be a fault in this one call. */
-export class ForgeFault extends OutageError {}
 
 export const isRefusal = (error: unknown, ...statuses: number[]): boolean =>
   error instanceof ForgeRefusal && statuses.includes(error.status);
@@ -123,8 +121,18 @@ export class Forge {
   async #failure(response: Response, call: string): Promise<Error> {
     const { status } = response;
     const text = await response.text().catch(() => '');
+    // While the forge answers other calls, a 500 is this call's fault: it gets a few tries, and holds up nothing else.
+    if (
+      status === 500 &&
+      !call.endsWith(VERSION_PATH) &&
+      (await this.fetch('GET', VERSION_PATH).then(
+        (answer) => answer.text(),
+        () => null,
+      )) !== null
+    )
+      return new Error(`The forge answered 500 to ${call}.`);
     if (status === 429 || status >= 500) {
-      return new (status === 500 ? ForgeFault : OutageError)(
+      return new OutageError(
         'forge',
         `The forge answered ${status} to ${call}.`,
         Number(response.headers.get('retry-after')) * 1000 || undefined,

@@ -4,7 +4,7 @@ import { withMarker } from '../core/markdown.ts';
 import { statusComment } from '../core/notices.ts';
 import { backoffMs } from '../core/run.ts';
 import { clip } from '../core/text.ts';
-import { asAnyBot, forgeOf, unlessForgeIsUp } from '../forge/bots.ts';
+import { asAnyBot, forgeOf } from '../forge/bots.ts';
 import { type Forge, isRefusal, unless } from '../forge/client.ts';
 import { createComment, deleteComment, editComment, isOwn, listComments, react } from '../forge/issues.ts';
 import { getRepoById } from '../forge/repos.ts';
@@ -12,7 +12,8 @@ import { EDIT_GAP_MS, type Post, recordSent, recordTry, touchStatusComment, unse
 import { getSession, renameRepo } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../store/troubles.ts';
-import { getWorkItem, type WorkItemRow } from '../store/work-items.ts';
+import { itemsIn } from '../store/upkeep.ts';
+import { getWorkItem } from '../store/work-items.ts';
 import { listingOf } from '../store/work-list.ts';
 import type { Log } from '../tools/log.ts';
 import { type Stoppable, startJobLoop, startLoop, stopAll } from '../tools/loop.ts';
@@ -54,8 +55,7 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
       recordSent(store, post, { comment_id, next_at: store.now() + EDIT_GAP_MS });
       clearTrouble(store, 'forge');
     } catch (error) {
-      if ((await unlessForgeIsUp(config, error)) instanceof OutageError)
-        raiseTrouble(store, { name: 'forge', reason: messageOf(error) });
+      if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: messageOf(error) });
       // A bad token may be replaced, so those posts wait; so do those for a repository that has a new name.
       if (
         !(error instanceof LastingError) ||
@@ -91,8 +91,7 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
 
   const liveUsage = startLoop('live usage', LIVE_UPDATE_MS, log, () =>
     store.transaction(() => {
-      for (const item of store.all<WorkItemRow>("SELECT * FROM work_item WHERE status = 'running'"))
-        touchStatusComment(store, item);
+      for (const item of itemsIn(store, ['running'])) touchStatusComment(store, item);
     }),
   );
   return stopAll([outbox, liveUsage]);

@@ -1,5 +1,6 @@
 import { lastEventSeq } from '../store/events.ts';
 import { setSetting, settleSetting } from '../store/settings.ts';
+import { troubleEvents } from '../store/upkeep.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import type { HomeWorker } from './home.ts';
 
@@ -18,13 +19,7 @@ const GIVE_UP_MS = 3_600_000;
 export function startNotifier({ store, config, log }: Omit<HomeWorker, 'temporal'>): Stoppable {
   return startLoop('notifier', 1000, log, async () => {
     const after = Number(settleSetting(store, CURSOR, String(lastEventSeq(store))));
-    const events = store.all<{ seq: number; id: string; type: string; at: number; name: string; reason: string }>(
-      `SELECT seq, id, type, at, data ->> 'name' AS name, data ->> 'reason' AS reason FROM event INDEXED BY event_by_type
-       WHERE type IN (SELECT value FROM json_each(?)) AND seq > ? ORDER BY seq LIMIT 50`,
-      JSON.stringify(Object.keys(HEADLINES)),
-      after,
-    );
-    for (const { seq, ...event } of events) {
+    for (const { seq, ...event } of troubleEvents(store, Object.keys(HEADLINES), after)) {
       const text = `${HEADLINES[event.type]}: ${event.reason}`;
       if (config.notify_url && store.now() - event.at < GIVE_UP_MS) {
         const request = {

@@ -6,6 +6,7 @@ import { tellRequester } from '../store/posts.ts';
 import { closeSession } from '../store/sessions.ts';
 import { endItem } from '../store/settle.ts';
 import { nextUnread, resendUnread } from '../store/triggers.ts';
+import { idleSessions, itemsIn, type KeyedItem } from '../store/upkeep.ts';
 import { getWorkItem, logItemEvent } from '../store/work-items.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import { withDeadline } from '../tools/temporal.ts';
@@ -16,45 +17,25 @@ const EVERY_MS = 10_000;
 const WAITING_PER_TURN = 50;
 const UNREAD_FOR_MS = 30_000;
 
-interface Unsettled {
-  id: string;
-  seq: number;
-  key: string;
-  session_id: string;
-}
-
 /** Settles the work items whose workflow was terminated, cancelled or lost, and frees what they held. */
 export function startReconciler(home: HomeWorker): Stoppable {
   const { store, config, log } = home;
-  const select = (statuses: string[], after: number, limit: number) =>
-    store.all<Unsettled>(
-      `SELECT w.id, w.seq, s.key, w.session_id FROM work_item w JOIN session s ON s.id = w.session_id
-       WHERE w.status IN (SELECT value FROM json_each(?)) AND +w.seq > ? ORDER BY +w.seq LIMIT ?`,
-      JSON.stringify(statuses),
-      after,
-      limit,
-    );
   const waitingStatuses = STATUSES.filter((status) => status !== 'running' && !ENDED_STATUSES.includes(status));
   let place = 0;
 
   return startLoop('reconcile', EVERY_MS, log, async () => {
-    const waiting = select(waitingStatuses, place, WAITING_PER_TURN);
+    const waiting = itemsIn(store, waitingStatuses, place, WAITING_PER_TURN);
     place = waiting.length === WAITING_PER_TURN ? (waiting.at(-1)?.seq ?? 0) : 0;
-    for (const item of [...select(['running'], 0, -1), ...waiting]) await reconcile(home, item);
+    for (const item of [...itemsIn(store, ['running']), ...waiting]) await reconcile(home, item);
 
     resendUnread(store, store.now() - UNREAD_FOR_MS);
     // A session expires in its workflow; this covers one whose workflow is gone.
-    const overdue = store.all<{ id: string }>(
-      `SELECT s.id FROM session s LEFT JOIN work_item w ON w.id = s.work_item_id WHERE s.state = 'open' AND s.active_at < ?
-       AND coalesce(w.status, 'refused') IN (SELECT value FROM json_each(?))`,
-      store.now() - (config.session_ttl_days + 1) * DAY_MS,
-      JSON.stringify(ENDED_STATUSES),
-    );
+    const overdue = idleSessions(store, store.now() - (config.session_ttl_days + 1) * DAY_MS);
     for (const { id } of overdue) store.transaction(() => closeSession(store, id));
   });
 }
 
-async function reconcile({ store, temporal, log }: HomeWorker, { id, key, session_id }: Unsettled): Promise<void> {
+async function reconcile({ store, temporal, log }: HomeWorker, { id, key, session_id }: KeyedItem): Promise<void> {
   const before = getWorkItem(store, id);
   const workflow = temporal.workflow.getHandle(key);
   const found = await withDeadline(temporal, () => workflow.describe()).catch((error) => {

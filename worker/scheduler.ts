@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { advanceQueue } from '../store/queue.ts';
 import { SpendingLimits } from '../store/spending.ts';
+import { countIn } from '../store/upkeep.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import { withDeadline } from '../tools/temporal.ts';
 import type { HomeWorker } from './home.ts';
@@ -14,7 +15,7 @@ export function startScheduler({ store, config, temporal, log }: HomeWorker): St
 
   const loop = startLoop('scheduler', 300, log, async () => {
     limits.enforce();
-    if (!store.get("SELECT 1 FROM work_item WHERE status = 'queued'")) return wokenAt.clear();
+    if (countIn(store, 'work_item', 'queued') === 0) return wokenAt.clear();
     const due = store.transaction(() => advanceQueue(store, config));
     const toWake = due.filter((key) => Date.now() - (wokenAt.get(key) ?? 0) > WAKE_AGAIN_MS);
     wokenAt = new Map(due.map((key) => [key, toWake.includes(key) ? Date.now() : (wokenAt.get(key) ?? 0)]));

@@ -52,7 +52,8 @@ export class AgentJob {
       plan: () => this.#plan(),
       tick: async () => {
         await this.#readOutput(CHUNKS_PER_TICK);
-        if (gateway.isWaitingForModel) run.touch();
+        // After its result the CLI has nothing more to say, and packing its work may take a while.
+        if (gateway.isWaitingForModel || this.#ending) run.touch();
         if (Date.now() - run.touchedAt < limits.silence_seconds * 1000) return;
         run.interrupt({
           kind: 'crashed',
@@ -76,10 +77,11 @@ export class AgentJob {
 
   async #plan() {
     const { host, briefing, bench, unread } = this.#run;
-    const { session, item, attempt, agent, lease } = briefing;
+    const { session, item, agent, lease } = briefing;
     const { conversation } = (await bench.workspace.notes()) ?? {};
     // Once the provider's cache has gone cold, resuming pays for the whole conversation again.
-    const isTooDear = !attempt?.follows_on && session.context_tokens > (item.budget.max_tokens - item.used.tokens) / 2;
+    const isTooDear =
+      !briefing.cache_is_warm && session.context_tokens > (item.budget.max_tokens - item.used.tokens) / 2;
     const conversationId = conversation?.runner === agent.runner && !isTooDear ? conversation.id : undefined;
     if (!conversationId && session.context_tokens > 0) await host.ledger.recordNewConversation(lease);
 

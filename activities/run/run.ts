@@ -122,6 +122,9 @@ export class Run implements Link {
         max_output_bytes: config.sandbox.output_mb * 1024 * 1024,
       }),
       onPull: (text) => this.transcribe([{ key: `pull:${text}`, kind: 'system', text }]),
+      // These come right after a response, which the CLI may not yet have saved in its conversation.
+      stopsGently: () =>
+        name === 'agent' && ['approval', 'capped', 'held', 'outage'].includes(this.interruption?.kind ?? ''),
       onStart: () => ledger.startClock(lease),
       onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
       tick: async () => {

@@ -68,7 +68,10 @@ export interface Job {
 
 /** One line of the job's control file. */
 export type Order =
-  { do: 'input'; line: string } | { do: 'deadline'; at: number } | { do: 'write'; path: string; text: string };
+  | { do: 'input'; line: string }
+  | { do: 'deadline'; at: number }
+  | { do: 'stop' }
+  | { do: 'write'; path: string; text: string };
 
 export const jobFile = (name: JobName): string => `${name}.json`;
 export const controlFile = (name: JobName): string => `${name}.control`;

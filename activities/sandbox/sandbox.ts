@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, watch } from 'node:fs';
+import { appendFileSync, existsSync, statSync, watch } from 'node:fs';
 import { chmod, copyFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LastingError } from '../../core/errors.ts';
@@ -15,6 +15,8 @@ import { readUntrusted } from './untrusted-file.ts';
 
 const TICK_MS = 200;
 const ENGINE_RECHECK_MS = 1000;
+const GENTLE_STOP_MS = 1000;
+const SEEN_FILE = 'seen';
 const MAX_EXIT_BYTES = 512 * 1024;
 const IMAGE_NEEDS = "It needs glibc, bash and git, and must be built for this host's architecture.";
 
@@ -28,6 +30,8 @@ export interface JobWatcher {
   /** Called several times a second, and when `bell` rings. True ends the job. A throw leaves the container running. */
   tick(): Promise<boolean>;
   onPull?(progress: string): Promise<void>;
+  /** Whether the program of a job that `tick` ended gets SIGTERM and a moment before it is killed. */
+  stopsGently?(): boolean;
   bell?: Bell;
 }
 
@@ -88,12 +92,25 @@ export class Sandbox {
   async run(job: JobName, watcher: JobWatcher): Promise<JobEnd> {
     const name = this.#containerName(job);
     const finished = await this.exitOf(job);
-    if (finished) await watcher.onStop?.(Math.max(0, Date.now() - finished.at));
-    else if (!this.hasStarted(job)) await this.#start(name, job, watcher);
-    const end: JobEnd = finished ? { kind: 'exited', exit: finished.exit } : await this.#watch(name, job, watcher);
+    const isFound = this.hasStarted(job);
+    if (finished) await watcher.onStop?.(this.#endedMsAgo(finished.at));
+    else if (!isFound) await this.#start(name, job, watcher);
+    const end: JobEnd = finished
+      ? { kind: 'exited', exit: finished.exit }
+      : await this.#watch(name, job, watcher, isFound);
+    if (end.kind === 'interrupted' && watcher.stopsGently?.()) {
+      this.order(job, { do: 'stop' });
+      await this.#host.engine.wait(name, AbortSignal.timeout(GENTLE_STOP_MS));
+    }
     await this.#host.engine.remove(name);
     if (end.kind === 'interrupted') await watcher.onStop?.(0);
     return end;
+  }
+
+  /** The container can backdate its own files, but not to before the worker last saw it run. */
+  #endedMsAgo(claimedAt: number): number {
+    const seenAt = statSync(join(this.folder, SEEN_FILE), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    return Math.max(0, Date.now() - Math.max(claimedAt, seenAt));
   }
 
   #containerName(job: JobName): string {
@@ -142,12 +159,12 @@ export class Sandbox {
     }
   }
 
-  async #watch(name: string, job: JobName, watcher: JobWatcher): Promise<JobEnd> {
+  async #watch(name: string, job: JobName, watcher: JobWatcher, isFound: boolean): Promise<JobEnd> {
     const { engine } = this.#host;
     const bell = watcher.bell ?? new Bell();
     const done = new AbortController();
     // The engine is asked only when its wait ends, so a run rides out the engine's absence.
-    let askEngineAt = Number.POSITIVE_INFINITY;
+    let askEngineAt = isFound ? 0 : Number.POSITIVE_INFINITY;
     const wait = () =>
       engine.wait(name, done.signal).then(() => {
         askEngineAt = Date.now();
@@ -164,7 +181,7 @@ export class Sandbox {
 
     try {
       await watcher.onStart?.();
-      void wait();
+      if (!isFound) void wait();
       for (;;) {
         const state =
           Date.now() >= askEngineAt ? await engine.inspect(name).catch(() => 'unknown' as const) : undefined;
@@ -179,6 +196,7 @@ export class Sandbox {
           askEngineAt = Number.POSITIVE_INFINITY;
           setTimeout(wait, ENGINE_RECHECK_MS);
         } else if (state !== undefined) return await this.#lost(name, job, watcher, state?.exitCode);
+        if (askEngineAt === Number.POSITIVE_INFINITY) await writeFile(join(this.folder, SEEN_FILE), '');
         await bell.wait(TICK_MS);
       }
     } finally {
@@ -188,7 +206,7 @@ export class Sandbox {
 
   async #lost(name: string, job: JobName, watcher: JobWatcher, exitCode: number | undefined): Promise<JobEnd> {
     const boot = await readUntrusted(this.out(job, OUT_FILES.boot), 2000);
-    await watcher.onStop?.(boot ? Math.max(0, Date.now() - boot.changedAt) : 0);
+    await watcher.onStop?.(boot ? this.#endedMsAgo(boot.changedAt) : 0);
     if (exitCode === undefined) return { kind: 'lost', reason: 'The container was removed while it ran.' };
     if (exitCode === 137)
       return { kind: 'lost', reason: 'The container was killed, from outside or for lack of memory.' };

@@ -3,21 +3,24 @@ import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { forgeOf } from '../../forge/bots.ts';
-import { type Forge, isRefusal, unless } from '../../forge/client.ts';
+import { type Forge, isRefusal } from '../../forge/client.ts';
 import { searchChangedIssues } from '../../forge/issues.ts';
 import type { Issue } from '../../forge/models.ts';
 import { getVersion, listPossibleAssignees } from '../../forge/repos.ts';
 import { addDelivery } from '../../store/deliveries.ts';
 import { getSeen } from '../../store/issues-seen.ts';
-import type { SessionRow } from '../../store/sessions.ts';
 import { getSetting, setSetting } from '../../store/settings.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
+import {
+  hasSentWebhooks,
+  isPollBeingRetried,
+  retryExhaustedDeliveries,
+  sessionsWithOpenPulls,
+} from '../../store/upkeep.ts';
 import { type Stoppable, startLoop } from '../../tools/loop.ts';
-import type { Service } from '../service.ts';
 import { checkCi } from './ci.ts';
 import { firstStart } from './first-start.ts';
-
-type Books = Pick<Service, 'store' | 'config' | 'log'>;
+import { type LoggedBooks, MAX_TRIES } from './relay.ts';
 
 /** The forge stamps a change before it commits and indexes it. */
 const OVERLAP_MS = 60_000;
@@ -26,7 +29,7 @@ const CI_CHECKS_PER_POLL = 20;
 const CI_WATCH_MS = 2 * DAY_MS;
 
 /** Finds what no webhook told of, and feeds it to the same relay. */
-export function startPoll(books: Books): Stoppable {
+export function startPoll(books: LoggedBooks): Stoppable {
   const { store, config, log } = books;
   let dueAt = 0;
   let lastChecked = '';
@@ -36,6 +39,7 @@ export function startPoll(books: Books): Stoppable {
     try {
       await pollIssues(books);
       clearTrouble(store, 'forge');
+      retryExhaustedDeliveries(store, MAX_TRIES);
       lastChecked = await pollChecks(books, lastChecked);
     } catch (error) {
       if (!(error instanceof OutageError)) throw error;
@@ -45,7 +49,7 @@ export function startPoll(books: Books): Stoppable {
   });
 }
 
-async function pollIssues(books: Books): Promise<void> {
+async function pollIssues(books: LoggedBooks): Promise<void> {
   const { store, config } = books;
   const changed = new Map<string, Issue>();
   const cursors = new Map<string, number>();
@@ -77,38 +81,37 @@ async function pollIssues(books: Books): Promise<void> {
       (one, other) => one.updated_at - other.updated_at || one.number - other.number,
     )) {
       const about = { repo_id: repository.id, repo: repository.full_name, number };
-      const isWaiting = store.get(
-        "SELECT 1 FROM delivery WHERE repo_id = ? AND number = ? AND event = 'poll' AND status = 'pending' AND tries > 0",
-        repository.id,
-        number,
-      );
-      if (!isWaiting) addDelivery(store, { ...about, event: 'poll', action: null, sender: null, body: '{}' });
+      if (!isPollBeingRetried(store, repository.id, number))
+        addDelivery(store, { ...about, event: 'poll', action: null, sender: null, body: '{}' });
     }
     for (const [type, at] of cursors) setSetting(store, `polled:${type}`, String(at));
   });
 }
 
 /** The search also covers every public repository, where anyone is a writer of their own. */
-async function concernsUs({ store, config }: Books, forge: Forge, repo: Issue['repository']): Promise<boolean> {
+async function concernsUs(books: LoggedBooks, forge: Forge, repo: Issue['repository']): Promise<boolean> {
+  const { store, config } = books;
   if (!config.allowed_repos.some((glob) => matchesGlob(glob, repo.full_name))) return false;
-  if (store.get("SELECT 1 FROM delivery WHERE repo_id = ? AND event <> 'poll'", repo.id)) return true;
-  const writers = await listPossibleAssignees(forge, repo.full_name).catch(unless(403, 404));
+  if (hasSentWebhooks(store, repo.id)) return true;
+  const writers = await listPossibleAssignees(forge, repo.full_name).catch(passOver(books, repo.full_name));
   return writers?.some((login) => botTypeOf(config, login)) ?? false;
 }
 
 /** Forgejo sends no event for outside CI. Each poll takes the next few open pull requests, and returns its place. */
-async function pollChecks(books: Books, after: string): Promise<string> {
+async function pollChecks(books: LoggedBooks, after: string): Promise<string> {
   const { store, config } = books;
-  const sessions = store.all<SessionRow>(
-    "SELECT * FROM session WHERE state = 'open' AND active_at > ? AND pull_state = 'open' AND id > ? ORDER BY id LIMIT ?",
-    store.now() - CI_WATCH_MS,
-    after,
-    CI_CHECKS_PER_POLL,
-  );
+  const sessions = sessionsWithOpenPulls(store, store.now() - CI_WATCH_MS, after, CI_CHECKS_PER_POLL);
   for (const session of sessions.filter(({ type }) => config.types[type]?.triggers.ci_failure)) {
-    await checkCi(books, session).catch((error) => {
-      if (!isRefusal(error, 401, 403, 404)) throw error;
-    });
+    await checkCi(books, session).catch(passOver(books, session.key));
   }
   return sessions.length === CI_CHECKS_PER_POLL ? (sessions.at(-1)?.id ?? '') : '';
+}
+
+/** For `.catch`: a fault in one repository or pull request must not stop the poll of the others. */
+function passOver({ log }: LoggedBooks, what: string): (error: unknown) => null {
+  return (error) => {
+    if (error instanceof OutageError) throw error;
+    if (!isRefusal(error, 401, 403, 404)) log.warn(`The poll passed over ${what}: ${messageOf(error)}`);
+    return null;
+  };
 }

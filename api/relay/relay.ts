@@ -5,24 +5,24 @@ import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { backoffMs } from '../../core/run.ts';
 import { clip } from '../../core/text.ts';
-import { asAnyBot, unlessForgeIsUp } from '../../forge/bots.ts';
+import { asAnyBot } from '../../forge/bots.ts';
 import { type Forge, isRefusal } from '../../forge/client.ts';
 import { Payload } from '../../forge/models.ts';
 import { type Delivery, deliveryBody, dueDeliveries } from '../../store/deliveries.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
 import { type Stoppable, startJobLoop } from '../../tools/loop.ts';
-import type { Service } from '../service.ts';
+import type { Books, Service } from '../service.ts';
 import { checkCiOfCommit } from './ci.ts';
 import { readIssue } from './read-issue.ts';
 import { routeIssue } from './route-issue.ts';
 
-const MAX_TRIES = 5;
+export type LoggedBooks = Books & Pick<Service, 'log'>;
+
+export const MAX_TRIES = 5;
 const BATCH = 200;
 
-type Books = Pick<Service, 'store' | 'config' | 'log'>;
-
 /** Handles stored deliveries. Those about one issue share one reading of it; a fault holds up no other issue. */
-export function startRelay(service: Books): Stoppable {
+export function startRelay(service: LoggedBooks): Stoppable {
   const { store, log } = service;
   const readers = new Map<number, string>();
   const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, async (jobs) => {
@@ -33,11 +33,7 @@ export function startRelay(service: Books): Stoppable {
       if (!groups.get(key)?.push(delivery)) groups.set(key, [delivery]);
     }
     for (const [key, group] of groups) {
-      jobs.offer(key, () =>
-        relay(service, group, readers).catch(async (error) =>
-          recordFault(service, group, await unlessForgeIsUp(service.config, error)),
-        ),
-      );
+      jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
     }
     // In a flood each stored batch rings the loop, and the intake comes first.
     if (due.length === BATCH) await sleep(25);
@@ -47,7 +43,7 @@ export function startRelay(service: Books): Stoppable {
 }
 
 /** Why a delivery needs no look at the forge, if it needs none. */
-function reasonToSkip({ config }: Books, { event, action, repo, number, sender }: Delivery): string | null {
+function reasonToSkip({ config }: LoggedBooks, { event, action, repo, number, sender }: Delivery): string | null {
   if (repo && !config.allowed_repos.some((glob) => matchesGlob(glob, repo))) return `${repo} is not in allowed_repos.`;
   if (event === 'status' || event === 'action_run_failure') return null;
   if (number === null) return 'It concerns no issue or pull request.';
@@ -57,7 +53,7 @@ function reasonToSkip({ config }: Books, { event, action, repo, number, sender }
 }
 
 /** `readers` remembers which bot can read each repository. */
-async function relay(books: Books, group: Delivery[], readers: Map<number, string>): Promise<void> {
+async function relay(books: LoggedBooks, group: Delivery[], readers: Map<number, string>): Promise<void> {
   const { store, config } = books;
   const finish = (outcomes: string[]) => {
     for (const delivery of group) {
@@ -91,7 +87,7 @@ async function relay(books: Books, group: Delivery[], readers: Map<number, strin
   });
 }
 
-function recordFault({ store, log }: Books, group: Delivery[], error: unknown): void {
+function recordFault({ store, log }: LoggedBooks, group: Delivery[], error: unknown): void {
   const outcome =
     error instanceof z.ZodError ? `Its body is not a forge's: ${z.prettifyError(error)}` : messageOf(error);
   store.transaction(() => {

@@ -4,6 +4,7 @@ export const STEPS = 2;
 export const ANSWER = 'The answer is in the README.';
 export const STALL_MS = 600;
 
+export const isPrompt = ({ latest }) => latest.includes('This is iteration');
 export const issueOf = ({ text }) => Number(/issue #(\d+) of/.exec(text)?.[1]);
 
 /**
@@ -21,8 +22,11 @@ export function chaosAgent() {
       return { ...finish({ type: 'task.completed', summary: ANSWER }), ...more };
 
     const look = `echo "steps done: $(cat ${task}.txt 2>/dev/null | wc -l)"`;
-    const isPrompt = request.latest.includes('This is iteration');
-    const done = isPrompt ? (begun.has(task) ? Number.NaN : 0) : Number(/steps done: (\d+)/.exec(request.latest)?.[1]);
+    const done = isPrompt(request)
+      ? begun.has(task)
+        ? Number.NaN
+        : 0
+      : Number(/steps done: (\d+)/.exec(request.latest)?.[1]);
     begun.add(task);
     if (Number.isNaN(done)) return { ...bash(look), ...more };
     if (done < STEPS) return { ...bash(`echo step ${done + 1} >> ${task}.txt; sleep 0.5; ${look}`), ...more };

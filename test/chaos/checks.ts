@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { ANSWER, issueOf, STALL_MS, STEPS } from './agent.ts';
+import { ANSWER, isPrompt, issueOf, STALL_MS, STEPS } from './agent.ts';
 
 /** How far from a kill a response may end and still be lost on its way to the container. */
 const KILL_WINDOW_MS = 2000;
@@ -11,7 +11,8 @@ export async function checkRequest({ place, number, task, isQuestion }) {
   const items = place.items(number);
   const comments = (await place.comments(number)).filter(({ user }) => user.login === 'dev').map(({ body }) => body);
   const isStatus = (body) => /^<!--[^>]*status:/.test(body);
-  const pulls = (await allPulls(place)).filter(({ head }) => head.ref === `dev/${number}`);
+  // A forge that is killed in mid-push forgets the branch in its own table, and then `head.ref` is not its name.
+  const pulls = (await allPulls(place)).filter(({ head }) => head.label === `dev/${number}`);
   const steps = Array.from({ length: STEPS }, (_, at) => `step ${at + 1}\n`).join('');
   const commits = pulls[0] ? await place.api('GET', `/pulls/${pulls[0].number}/commits?stat=false&files=false`) : [];
   const found = {
@@ -84,6 +85,19 @@ export function checkTokens({ store, model, repoOf }, faults) {
   for (const row of rows.filter(({ state, input }) => state !== 'cut' || input > 0))
     problems.push(`${row.issue}: the ledger counts what was never served: ${JSON.stringify(row)}`);
   return { problems, responses: served.length, cut };
+}
+
+/** Only the loss of its container may make an agent start again. */
+export function checkRestarts({ model, repoOf }, faults, { place, number }) {
+  const issue = `${place.repo}#${number}`;
+  const prompted = model.requests.filter(
+    (request) => `${repoOf(request)}#${issueOf(request)}` === issue && isPrompt(request),
+  );
+  const starts = new Set(prompted.map(({ text }) => text)).size;
+  const losses = faults.filter((fault) => fault.kind === 'container' && fault.issue === issue).length;
+  return starts > 1 + losses
+    ? [`${issue}: the agent started ${starts} times, though ${losses} containers were killed`]
+    : [];
 }
 
 /** What still waits or holds something, by name. */

@@ -4,7 +4,7 @@ import { scene } from '../support/scene.ts';
 import { ownTemporal } from '../support/split-stack.ts';
 import { startStack } from '../support/stack.ts';
 import { chaosAgent } from './agent.ts';
-import { checkRequest, checkTokens, leftovers } from './checks.ts';
+import { checkRequest, checkRestarts, checkTokens, leftovers } from './checks.ts';
 import { misdeliver } from './deliveries.ts';
 import { dice } from './dice.ts';
 import { faultMaker } from './faults.ts';
@@ -52,7 +52,8 @@ export async function runChaos({ seed, issues, faults: faultCount, say = (_line)
     while ((unfinished().length > 0 || (await leftovers(stack)).length > 0) && !isStuck()) await sleep(1000);
 
     const { problems, ...tokens } = checkTokens(stack, faults);
-    for (const request of requests) problems.push(...(await checkRequest(request)));
+    for (const request of requests)
+      problems.push(...(await checkRequest(request)), ...checkRestarts(stack, faults, request));
     problems.push(...(await leftovers(stack)));
     const items = stack.store.get('SELECT count(*) AS n FROM work_item').n;
     if (items !== requests.length) problems.push(`${requests.length} requests made ${items} work items`);

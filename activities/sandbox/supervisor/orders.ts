@@ -6,6 +6,7 @@ import { controlFile, INSIDE, type JobName, type Order } from '../job.ts';
 export class Orders {
   deadline: number;
   onInput: (line: string) => void = () => {};
+  onStop: () => void = () => process.exit(0);
   readonly #file: string;
   #offset = 0;
 
@@ -31,6 +32,7 @@ export class Orders {
   #obey(order: Order): void {
     if (order.do === 'input') this.onInput(order.line);
     else if (order.do === 'deadline') this.deadline = order.at;
+    else if (order.do === 'stop') this.onStop();
     else {
       const file = join(INSIDE.workspace, order.path);
       mkdirSync(dirname(file), { recursive: true });

@@ -82,6 +82,9 @@ export function runProgram(
   if (events?.takes_input) orders.onInput = (input) => void (child.stdin.writable && child.stdin.write(`${input}\n`));
   else child.stdin.end();
 
+  // The worker knows why it stops the job, so no exit is recorded.
+  orders.onStop = () => child.on('exit', () => process.exit(0)).kill('SIGTERM');
+
   child.stderr.setEncoding('utf8').on('data', (text: string) => isFlood(text) || keepTail(text));
   child.stdout.setEncoding('utf8').on('data', (text: string) => {
     if (isFlood(text)) return;
