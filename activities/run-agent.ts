@@ -11,7 +11,6 @@ import { type Cancellation, HandedOver } from './run/cancellation.ts';
 import { check, setUp } from './run/commands.ts';
 import { Run } from './run/run.ts';
 import { checkCommandOf } from './run/surroundings.ts';
-import { createAgentRunner } from './runners/jobs/agent-runner.ts';
 import { openSandbox } from './sandbox/open-sandbox.ts';
 
 /** How long responses under way may take to finish: briefly when a run stops, longer for a deploy, which would pay for them twice. */
@@ -52,8 +51,7 @@ async function runAttempt(
   try {
     const result = (await setUp(run)) ?? (await new AgentJob(run).run(gateway));
     if (result.kind !== 'message') return result;
-    if (result.message.type === 'task.blocked')
-      return { ...result, triage: await triage(run, gateway, result.message) };
+    if (result.message.type === 'task.blocked') return { ...result, triage: await triage(gateway, result.message) };
 
     const command =
       result.message.type === 'task.completed' &&
@@ -74,18 +72,8 @@ async function runAttempt(
 }
 
 /** Models confuse a question, a wish for approval and a true block, so one small call sorts them before anyone is told. */
-async function triage(
-  { host, briefing: { agent } }: Run,
-  gateway: Gateway,
-  { summary, details, question }: AgentMessage,
-): Promise<Triage> {
-  const model = host.config.types[agent.type]?.triage_model ?? agent.model;
-  const runner = createAgentRunner({
-    name: 'gateway',
-    grounding: 'metadata-only',
-    execute: (prompt) => gateway.ask(model, prompt),
-  });
-  return runner
+function triage(gateway: Gateway, { summary, details, question }: AgentMessage): Promise<Triage> {
+  return gateway.jobs
     .triageBlocked(summary, details)
     .catch((): Triage => (question ? { kind: 'question', text: question } : { kind: 'blocked', text: '' }));
 }

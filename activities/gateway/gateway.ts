@@ -20,7 +20,6 @@ export interface Gateway {
   readonly isWaitingForModel: boolean;
   /** The worker's own small model calls, metered like the agent's. */
   jobs: AgentRunner;
-  ask(model: string, prompt: string): Promise<string>;
   close(graceMs: number): Promise<void>;
 }
 
@@ -89,7 +88,6 @@ export async function openGateway(link: Link): Promise<Gateway> {
     },
 
     jobs,
-    ask: (name, prompt) => model.ask(name, prompt),
 
     async close(graceMs) {
       isClosing = true;

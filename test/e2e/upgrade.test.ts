@@ -1,0 +1,54 @@
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import Database from 'better-sqlite3';
+import { describe, expect, it } from 'vitest';
+import { readMessages } from '../../activities/read-messages.ts';
+import { readSessionState } from '../../store/session-state.ts';
+import { databaseFile, openStore } from '../../store/store.ts';
+import { packagePath } from '../../tools/package-root.ts';
+import { commandLine, configWith } from '../support/config-files.ts';
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const releases = readdirSync(packagePath('test/fixtures')).filter((name) => name.startsWith('release-'));
+
+describe.each(releases)('what %s left behind', (release) => {
+  const path = (...parts) => join(packagePath('test/fixtures', release), ...parts);
+  const read = (...parts) => readFileSync(path(...parts), 'utf8');
+
+  function installed() {
+    const cli = commandLine();
+    mkdirSync(cli.stateDir, { recursive: true });
+    new Database(databaseFile(cli.stateDir)).exec(read('state/agents.sql')).close();
+    return cli;
+  }
+
+  it('has workflow histories that replay', async () => {
+    const names = readdirSync(path('histories'));
+    const histories = names.map((name) => ({ workflowId: name, history: JSON.parse(read('histories', name)) }));
+    const workflowBundle = { codePath: packagePath('dist/workflows.js') };
+    const results = [];
+    for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
+      results.push([workflowId, error?.message]);
+    expect(results.length).toBeGreaterThan(5);
+    expect(results.sort()).toEqual(names.sort().map((name) => [name, undefined]));
+  });
+
+  it('has a state folder that opens, and reports the same work', async () => {
+    const cli = installed();
+    expect(JSON.parse(await cli.text('work', 'list', '--json'))).toMatchObject(JSON.parse(read('work-list.json')));
+    expect(await cli.text('event', 'list', '--type', 'run.capped')).toContain('run.capped');
+    expect(await cli.text('agent', 'list')).toContain('dev-default');
+  });
+
+  it.each([
+    ['capped', 'extend'],
+    ['paused', 'resume'],
+  ])('has %s work that goes on after %s', (name, signal) => {
+    const home = { store: openStore(installed().stateDir), config: configWith() };
+    const { id } = home.store.get<any>('SELECT id FROM session WHERE repo = ?', `acme/${name}`);
+    home.store.transaction(() => readMessages(home, id, [{ id: 'new', name: signal }]));
+    expect(readSessionState(home.store, home.config, id).item.status).toBe('queued');
+    home.store.close();
+  });
+});
