@@ -11,8 +11,9 @@ export function registriesFor({ private_packages }: Pick<Config, 'private_packag
     .sort((one, other) => other.url.length - one.url.length);
 }
 
-/** A registry's address as the container reaches it. */
-export const insideUrl = (url: string): string => `${GATEWAY_URL}${PACKAGES_PATH}${url.replace(/^https?:\/\//, '')}`;
+/** A registry's address as the container reaches it. A port follows `_`, since pip would escape a colon. */
+export const insideUrl = (url: string): string =>
+  `${GATEWAY_URL}${PACKAGES_PATH}${url.replace(/^https?:\/\//, '').replace(/^([^/]+):(?=\d)/, '$1_')}`;
 
 /** Points every address below one of the registries at the gateway. */
 export function throughGateway(registries: Registry[], text: string): string {

@@ -166,7 +166,10 @@ describe('settings per repository', () => {
     const other = await scene(
       stack,
       'node-other',
-      inOrder(bash(`${status(`http://127.0.0.1:47800/packages/${registry.slice(7)}`)} > code`), completed()),
+      inOrder(
+        bash(`${status(`http://127.0.0.1:47800/packages/${registry.slice(7).replace(':', '_')}`)} > code`),
+        completed(),
+      ),
       { files: { 'package.json': '{}' } },
     );
     const [item] = await Promise.all([node, shell, other].map(async (place) => place.rest(await place.assign())));

@@ -54,9 +54,9 @@ describe('ci_log_command', () => {
 });
 
 it('points only addresses below a private registry at the gateway', () => {
-  const registries = [{ url: 'https://forge.example/acme', token_file: '', repos: [] }];
-  expect(throughGateway(registries, 'https://forge.example/acme/go,https://forge.example/acme-2/go')).toBe(
-    'http://127.0.0.1:47800/packages/forge.example/acme/go,https://forge.example/acme-2/go',
+  const registries = [{ url: 'https://forge.example:3000/acme', token_file: '', repos: [] }];
+  expect(throughGateway(registries, 'https://forge.example:3000/acme/go,https://forge.example:3000/acme-2/go')).toBe(
+    'http://127.0.0.1:47800/packages/forge.example_3000/acme/go,https://forge.example:3000/acme-2/go',
   );
 });
 
