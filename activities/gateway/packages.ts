@@ -10,6 +10,7 @@ import type { Link } from './link.ts';
 const MAX_REDIRECTS = 5;
 const MAX_QUESTION_BYTES = 1024 * 1024;
 const SENT_ON = /^(accept|content-type|content-encoding|git-protocol|user-agent)$/;
+const CACHE_HEADERS = /^(cache-control|expires|last-modified)$/;
 /** Indexes, which hold the addresses of packages. */
 const INDEX_TYPES = /^(application\/[^;]*(json|html)|text\/html)/;
 
@@ -72,7 +73,8 @@ export async function handlePackages(link: Link, request: IncomingMessage, respo
   if (answer.status === 401) return fail(403, `${url.host} refuses the credential that private_packages gives for it.`);
 
   const type = answer.headers.get('content-type') ?? 'application/octet-stream';
-  response.writeHead(answer.status, { 'content-type': type });
+  const caching = Object.fromEntries([...answer.headers].filter(([name]) => CACHE_HEADERS.test(name)));
+  response.writeHead(answer.status, { 'content-type': type, ...caching });
   if (answer.body && answer.ok && !INDEX_TYPES.test(type)) return pipeline(answer.body, response);
   // An error page may quote the request.
   const text = (await answer.text()).replaceAll(credentialOf(registry).replace(/^\w+ /, ''), '[redacted]');
