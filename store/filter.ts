@@ -1,4 +1,4 @@
-import type { Value } from './store.ts';
+import type { Store, Value } from './store.ts';
 
 export interface Page {
   limit?: number;
@@ -18,4 +18,11 @@ export function where(conditions: Record<string, Value | undefined>): [sql: stri
 /** A GLOB pattern for values that start with `prefix`, taken literally. */
 export function startsWith(prefix: string): string {
   return `${prefix.replace(/[*?[]/g, '[$&]')}*`;
+}
+
+/** The lowest `seq` of the `span` rows before a cursor; undefined when no row lies below it. */
+export function floorOfSpan(store: Store, table: string, span: number, cursor?: number): number | undefined {
+  const top = (store.get<{ seq: number | null }>(`SELECT max(seq) AS seq FROM ${table}`)?.seq ?? 0) + 1;
+  const floor = Math.min(cursor ?? top, top) - span;
+  return store.get(`SELECT 1 FROM ${table} WHERE seq < ? LIMIT 1`, floor) ? floor : undefined;
 }

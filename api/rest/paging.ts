@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Page } from '../../store/filter.ts';
+import { floorOfSpan, type Page } from '../../store/filter.ts';
 import type { Store } from '../../store/store.ts';
 
 export const seq = z.coerce.number('must be a whole number').int().nonnegative();
@@ -21,9 +21,7 @@ export const pageOf = <Item>(item: z.ZodType<Item>) =>
 const SEARCH_SPAN = { event: 20_000, delivery: 2000, work_item: 500 };
 
 export function searchFloor(store: Store, table: keyof typeof SEARCH_SPAN, { cursor }: Paging): number | undefined {
-  const top = (store.get<{ seq: number | null }>(`SELECT max(seq) AS seq FROM ${table}`)?.seq ?? 0) + 1;
-  const floor = Math.min(cursor ?? top, top) - SEARCH_SPAN[table];
-  return store.get(`SELECT 1 FROM ${table} WHERE seq < ? LIMIT 1`, floor) ? floor : undefined;
+  return floorOfSpan(store, table, SEARCH_SPAN[table], cursor);
 }
 
 /** A page of a list that has the newest first. */
