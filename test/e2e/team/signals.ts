@@ -1,6 +1,8 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { bash, finish } from '../../../cli/demo/replies.ts';
 import { pendingApproval } from '../../../store/approvals.ts';
+import { launchBrowser } from '../../support/browser.ts';
+import { completed } from '../../support/scene.ts';
 import { puppetScene } from './puppet.ts';
 
 const STEER = 'Use tabs.';
@@ -99,6 +101,39 @@ export function signals(stack) {
       );
     },
   );
+
+  it('can be sent from the Temporal UI', async () => {
+    const place = await puppetScene(stack, 'ui');
+    await place.assign();
+    await place.play(finish({ type: 'clarification.requested', summary: 'Tabs or spaces?' }));
+    const { workflow_id } = await place.status(1, 'waiting_input');
+
+    const browser = await launchBrowser();
+    onTestFinished(() => browser.close());
+    const page = await browser.newPage();
+    page.setDefaultTimeout(45_000);
+    await page.goto(`http://127.0.0.1:${stack.uiPort}/namespaces/default/workflows/${encodeURIComponent(workflow_id)}`);
+    // The page is drawn again as the history loads, which closes its menus.
+    const shown = (text) => page.getByText(text, { exact: true }).filter({ visible: true }).first();
+    const choose = (menu, entry) =>
+      place.waitFor(`"${entry}" in a menu`, async () => {
+        await menu.filter({ visible: true }).first().click();
+        return shown(entry)
+          .click({ timeout: 5000 })
+          .then(
+            () => true,
+            () => false,
+          );
+      });
+    await choose(page.getByRole('button', { name: 'More Actions' }), 'Send a Signal');
+    const dialog = page.locator('dialog[open]');
+    await choose(dialog.locator('button:has(#signal-select)'), 'steer');
+    await dialog.locator('[contenteditable]').fill(JSON.stringify(STEER));
+    await dialog.getByRole('button', { name: 'Submit' }).click();
+
+    expect((await place.play(completed())).latest).toContain(STEER);
+    await place.status(1, 'completed');
+  });
 
   it('records and ignores garbage, and works on', async () => {
     const place = await puppetScene(stack, 'garbage');
