@@ -113,6 +113,16 @@ export class Forge {
     }
   }
 
+  /** A refusal is an answer too. */
+  #isUp(): Promise<boolean> {
+    return this.fetch('GET', VERSION_PATH)
+      .then((answer) => answer.text())
+      .then(
+        () => true,
+        (error) => error instanceof ForgeRefusal,
+      );
+  }
+
   #unreachable(error: unknown): OutageError {
     const cause = error instanceof Error && error.cause ? error.cause : error;
     return new OutageError('forge', `Cannot reach the forge at ${this.url} (${codeOf(cause) ?? messageOf(cause)}).`);
@@ -122,14 +132,7 @@ export class Forge {
     const { status } = response;
     const text = await response.text().catch(() => '');
     // While the forge answers other calls, a 500 is this call's fault: it gets a few tries, and holds up nothing else.
-    if (
-      status === 500 &&
-      !call.endsWith(VERSION_PATH) &&
-      (await this.fetch('GET', VERSION_PATH).then(
-        (answer) => answer.text(),
-        () => null,
-      )) !== null
-    )
+    if (status === 500 && !call.endsWith(VERSION_PATH) && (await this.#isUp()))
       return new Error(`The forge answered 500 to ${call}.`);
     if (status === 429 || status >= 500) {
       return new OutageError(

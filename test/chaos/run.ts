@@ -5,6 +5,7 @@ import { ownTemporal } from '../support/split-stack.ts';
 import { startStack } from '../support/stack.ts';
 import { chaosAgent } from './agent.ts';
 import { checkRequest, checkRestarts, checkTokens, leftovers } from './checks.ts';
+import { watchContainers } from './containers.ts';
 import { misdeliver } from './deliveries.ts';
 import { dice } from './dice.ts';
 import { faultMaker } from './faults.ts';
@@ -24,6 +25,7 @@ export async function runChaos({ seed, issues, faults: faultCount, say = (_line)
   });
   const temporal = await ownTemporal(stack);
   const proxy = await misdeliver(stack, seed);
+  const containers = watchContainers(stack);
   try {
     const agent = chaosAgent();
     const places = [await scene(stack, 'plain', agent), await scene(stack, 'checked', agent)];
@@ -54,7 +56,7 @@ export async function runChaos({ seed, issues, faults: faultCount, say = (_line)
     const { problems, ...tokens } = checkTokens(stack, faults);
     for (const request of requests)
       problems.push(...(await checkRequest(request)), ...checkRestarts(stack, faults, request));
-    problems.push(...(await leftovers(stack)));
+    problems.push(...containers.problems(), ...(await leftovers(stack)));
     const items = stack.store.get('SELECT count(*) AS n FROM work_item').n;
     if (items !== requests.length) problems.push(`${requests.length} requests made ${items} work items`);
     return {
@@ -67,6 +69,7 @@ export async function runChaos({ seed, issues, faults: faultCount, say = (_line)
       folder: stack.folder,
     };
   } finally {
+    containers.stop();
     await Promise.all([proxy.stop(), temporal.kill()]);
     await stack.stop();
   }

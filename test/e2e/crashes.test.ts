@@ -1,0 +1,270 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { LABELS } from '../../activities/sandbox/container-spec.ts';
+import { bash, finish } from '../../cli/demo/replies.ts';
+import { ORG } from '../../cli/demo/team.ts';
+import { installationId } from '../../store/settings.ts';
+import { expectBooksToBalance } from '../support/books.ts';
+import { completed, scene, turns } from '../support/scene.ts';
+import { attemptsOf, inLongStep, longStep, startSplitStack } from '../support/split-stack.ts';
+import { until } from '../support/stack.ts';
+
+let stack;
+beforeAll(async () => {
+  stack = await startSplitStack((config) => {
+    config.repos = { 'acme/abandoned': { budget: { max_wall_seconds: 8 } } };
+  });
+});
+afterAll(() => stack?.stop());
+
+const step = bash('echo step >> steps.txt');
+const byBots = async (place, number) => (await place.comments(number)).filter(({ user }) => stack.bots[user.login]);
+
+const resumedAfter = (place, restartedAt) =>
+  `The next model request came ${((place.requests()[1].at - restartedAt) / 1000).toFixed(1)} s after the restart.`;
+
+async function assigned(name, script, bot = 'dev') {
+  const place = await scene(stack, name, script);
+  return { ...place, number: await place.assign({}, bot) };
+}
+
+async function expectOnePullRequest(place, { attempts = 1 } = {}) {
+  const item = await place.rest(place.number);
+  expect(item).toMatchObject({ status: 'completed', used: { iterations: 1 } });
+  expect(attemptsOf(stack, item)).toHaveLength(attempts);
+  const pulls = await place.pulls();
+  expect(pulls.map(({ html_url }) => html_url)).toEqual([item.pull_request]);
+  expect(await place.api('GET', `/pulls/${pulls[0].number}/commits`)).toHaveLength(1);
+  expect(await place.file(`dev/${place.number}`, 'steps.txt')).toBe('step\n');
+  expect(place.requests()).toHaveLength(2);
+  expect(item.used.tokens).toBe(240);
+}
+
+// One kill serves all of these: each piece of work is first brought to its own moment, and kept there.
+describe('after kill -9 of the worker', () => {
+  const places: any = {};
+  let restartedAt;
+  beforeAll(async () => {
+    let release;
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
+    let waiting = 0;
+    const whenReleased = (reply) => () => {
+      waiting++;
+      return released.then(() => reply);
+    };
+    const subtasks = ['One', 'Two'].map((title) => ({ title, body: 'A part.' }));
+    const split = finish({ type: 'delegation.requested', summary: 'Two parts.', subtasks });
+    const verdict = {
+      type: 'review.changes_requested',
+      summary: 'No.',
+      comments: [{ path: 'a.txt', line: 1, text: 'Why?' }],
+    };
+
+    places.push = await assigned('push', turns(step, whenReleased(completed())));
+    places.pull = await assigned('pull', turns(step, whenReleased(completed())));
+    places.comment = await assigned('comment', whenReleased(completed({ summary: 'The answer.' })));
+    places.split = await assigned('split', ({ text }) => (text.includes('A part.') ? completed() : split), 'boss');
+    places.review = await scene(stack, 'review', whenReleased(finish(verdict)));
+    await places.review.api('POST', '/contents/a.txt', { content: btoa('a\n'), new_branch: 'change' });
+    await places.review.api('POST', '/pulls', { title: 'Add a', head: 'change', base: 'main' });
+    await places.review.api('POST', '/pulls/1/requested_reviewers', { reviewers: ['reviewer'] });
+    places.running = await assigned('running', turns(longStep, completed()));
+    places.gone = await assigned('gone', turns(longStep, completed()));
+    places.start = await scene(stack, 'start', turns(step, completed()));
+    const [running, gone] = await Promise.all([places.running, places.gone].map((one) => inLongStep(stack, one, 1)));
+    await places.split.status(1, 'waiting_approval');
+    await until('the agents to reach their last response', () => waiting === 4);
+
+    const started = stack.engineTap.swallowAnswer(/^POST .*-agent\/start/);
+    places.start.number = await places.start.assign();
+    await started;
+    const effects = [
+      /^POST \/acme\/push(\.git)?\/git-receive-pack/,
+      /^POST .*\/acme\/pull\/pulls$/,
+      /^POST .*\/acme\/comment\/issues\/1\/comments$/,
+      /^POST .*\/acme\/review\/pulls\/1\/reviews$/,
+      /^POST .*\/acme\/split\/issues$/,
+    ].map(stack.forgeTap.swallowAnswer);
+    release();
+    await places.split.comment(1, '/approve');
+    await Promise.all(effects);
+
+    await stack.worker.kill();
+    await stack.engine.podman(['rm', '--force', '--time=0', gone.container]);
+    await running.finish();
+    restartedAt = Date.now();
+    await stack.start('worker');
+  });
+
+  it('a container that was started but not recorded is used, and no second one', async () => {
+    await expectOnePullRequest(places.start);
+    const { id } = places.start.items()[0];
+    expect(stack.engineTap.calls.filter((call) => call.includes(id) && call.endsWith('/start'))).toHaveLength(1);
+  });
+
+  it('a push that was not recorded is not made again', async () => {
+    await expectOnePullRequest(places.push);
+    expect(stack.forgeTap.calls.filter((call) => /^POST \/acme\/push.*receive-pack/.test(call))).toHaveLength(1);
+  });
+
+  it('a pull request that was not recorded is found', () => expectOnePullRequest(places.pull));
+
+  it('a comment that was not recorded is not posted again', async () => {
+    await until('the outbox', () => !stack.store.get('SELECT 1 FROM post WHERE sent_version < version'));
+    expect((await byBots(places.comment, 1)).map(({ body }) => /forgehand:(\w+)/.exec(body)[1])).toEqual([
+      'status',
+      'completed',
+    ]);
+  });
+
+  it('a review that was not recorded is not posted again', async () => {
+    await places.review.status(1, 'completed');
+    const reviews = (await places.review.api('GET', '/pulls/1/reviews')).filter(
+      ({ state }) => state !== 'REQUEST_REVIEW',
+    );
+    expect(reviews).toMatchObject([{ state: 'REQUEST_CHANGES', comments_count: 1 }]);
+  });
+
+  it('a child issue that was not recorded is not made again', async () => {
+    for (const number of [1, 2, 3]) await places.split.status(number, 'completed');
+    const issues = await places.split.api('GET', '/issues?state=all');
+    expect(issues.map(({ title }) => title).sort()).toEqual(['Do the thing', 'One', 'Two']);
+  });
+
+  it('a running container is taken over, with no response asked for twice', async ({ annotate }) => {
+    await expectOnePullRequest(places.running);
+    await annotate(resumedAfter(places.running, restartedAt));
+  });
+
+  it('the conversation goes on in a new container when the old one is gone too', async () => {
+    await expectOnePullRequest(places.gone, { attempts: 2 });
+    expect(places.gone.requests()[1].latest).toContain('Go on where you stopped.');
+  });
+
+  it('the books balance, and no container is left', async () => {
+    await expectBooksToBalance(stack);
+    await until('the containers to go', async () => (await stack.containers()).length === 0);
+  });
+});
+
+describe('after SIGTERM', () => {
+  it('a container is taken over, and one that nobody returns to ends itself at its deadline', async ({ annotate }) => {
+    const place = await assigned('deploy', turns(longStep, completed()));
+    const running = await inLongStep(stack, place, 1);
+    const abandoned = await assigned('abandoned', turns(longStep));
+    const names = async () => await stack.engine.podman(['ps', '--format', '{{.Names}}']);
+    const { id } = await abandoned.status(1, 'running');
+    await until('its container', async () => (await names()).includes(id));
+
+    await stack.worker.stop();
+    await until('the deadline', async () => !(await names()).includes(id));
+    expect(await names()).toContain(running.container);
+    await running.finish();
+    const restartedAt = Date.now();
+    await stack.start('worker');
+
+    await expectOnePullRequest(place);
+    await annotate(resumedAfter(place, restartedAt));
+    expect((await abandoned.rest(1)).reason).toContain('wall-clock cap');
+  });
+});
+
+async function expectSettled(how, status, harm) {
+  const place = await assigned(how, turns(longStep));
+  const { container } = await inLongStep(stack, place, 1);
+  await harm(place.items()[0].workflow_id);
+
+  expect((await place.status(1, status)).reason).toBe(`Its workflow was ${how} in Temporal.`);
+  await place.said(1, /@maintainer This work has stopped/);
+  await until('its container to go', async () => !(await stack.containers()).includes(container));
+}
+
+describe.concurrent('reconciliation', () => {
+  it.each([
+    ['terminated', 'terminate'],
+    ['cancelled', 'cancel'],
+  ])('cancels work whose workflow was %s, tells the issue and removes the container', (how, command) =>
+    expectSettled(how, 'cancelled', (id) => stack.temporalCli('workflow', command, '--workflow-id', id)),
+  );
+
+  it('goes on with work whose workflow was reset, in the same container and on the same budget, whatever it is signalled', async () => {
+    const place = await assigned('reset', turns(longStep, completed()));
+    const running = await inLongStep(stack, place, 1);
+    const target = ['--workflow-id', place.items()[0].workflow_id];
+    const reset = await stack.temporalCli(
+      'workflow',
+      'reset',
+      ...target,
+      '--type',
+      'FirstWorkflowTask',
+      '--reason',
+      'test',
+    );
+    expect(reset).toMatchObject({ code: 0 });
+    // A name that the SDK keeps for itself must not wedge the new run.
+    expect(await stack.temporalCli('workflow', 'signal', ...target, '--name', '__temporal_x')).toMatchObject({
+      code: 0,
+    });
+    await running.finish();
+    await expectOnePullRequest(place);
+  });
+
+  it("removes this installation's orphaned containers, and no other's", async () => {
+    const host = stack.store.get('SELECT id FROM host').id;
+    const create = (name, installation) => {
+      const labels = { [LABELS.installation]: installation, [LABELS.host]: host, [LABELS.attempt]: 'unknown' };
+      const flags = Object.entries(labels).map(([label, value]) => `--label=${label}=${value}`);
+      return stack.engine.podman(['create', '--network=none', '--name', name, ...flags, stack.image, 'bash']);
+    };
+    await create('theirs', 'another');
+    await create('ours', installationId(stack.store));
+    await until('the orphan to go', async () => !(await stack.containers()).includes('ours'));
+    expect(await stack.containers()).toContain('theirs');
+  });
+});
+
+it('fails work that Temporal has lost, tells the issue and removes the container', () =>
+  expectSettled('lost', 'failed', async () => {
+    await stack.cluster.kill();
+    await rm(join(stack.folder, 'temporal'), { recursive: true });
+    await stack.cluster.start();
+  }));
+
+describe('with no webhook', () => {
+  it('finds what was asked while it was down, once and in order, and reads only the issues that changed', async () => {
+    await stack.api.kill();
+    await stack.forge.api(stack.forge.admin.token, 'DELETE', `/orgs/${ORG}/hooks/${stack.hook.id}`);
+    const place = await scene(stack, 'polled', () => completed());
+    const asked = [await place.openIssue(), await place.openIssue()];
+    for (const text of ['first', 'second', 'third']) await place.comment(asked[0], `@dev The ${text} thing.`);
+    await place.api('PATCH', `/issues/${asked[1]}`, { assignees: ['dev'] });
+    for (let idle = 0; idle < 8; idle++) await place.openIssue();
+    stack.config.poll_seconds = 0.5;
+    await stack.start('api');
+
+    for (const number of asked) await place.status(number, 'completed');
+    expect(place.items()).toHaveLength(2);
+    const conversation = place.requests().findLast(({ text }) => text.includes('issue #1 '));
+    expect(conversation.text.match(/The (first|second|third) thing/g).join()).toBe(
+      'The first thing,The second thing,The third thing',
+    );
+
+    const { calls } = stack.forgeTap;
+    const issuesRead = (from) =>
+      calls.slice(from).flatMap((call) => /polled\/issues\/(\d+)\/timeline/.exec(call)?.[1] ?? []);
+    const polls = (from) => calls.slice(from).filter((call) => call.includes('/issues/search')).length;
+    await until('polls that read no issue', async () => {
+      const from = calls.length;
+      await until('more polls', () => polls(from) >= 12);
+      return issuesRead(from).length === 0;
+    });
+    const from = calls.length;
+    await place.comment(7, '@dev And this.');
+    await place.status(7, 'completed');
+    expect(new Set(issuesRead(from))).toEqual(new Set(['7']));
+    expect(place.items()).toHaveLength(3);
+  });
+});
