@@ -76,7 +76,10 @@ export const TimelineEntry = Comment.extend({
 });
 export type TimelineEntry = z.infer<typeof TimelineEntry>;
 
-const Branch = z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() });
+// A forge that was killed during a push forgets the branch, and then names it only in `label`.
+const Branch = z
+  .object({ ref: z.string(), label: text, sha: z.string(), repo_id: z.number() })
+  .transform(({ ref, label, ...rest }) => ({ ...rest, ref: (ref.startsWith('refs/pull/') && label) || ref }));
 
 export const Pull = z.object({
   number: z.number(),

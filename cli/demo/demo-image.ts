@@ -8,8 +8,6 @@ import { engineRequest } from '../../tools/engine-request.ts';
 import { lastLines, runProgram } from '../../tools/run-program.ts';
 import { buildRootfs, hostPrograms } from './host-rootfs.ts';
 
-export { findOrStartEngine } from './local-engine.ts';
-
 export interface DemoImageOptions {
   name?: string;
   /** Adds node and npm. */

@@ -8,7 +8,7 @@ import { type ForgeAdmin, forgeApi, newPassword } from './forge-api.ts';
 import { type ForgeHome, forgeHome } from './forge-home.ts';
 import { forgeSettings } from './forge-settings.ts';
 
-export type { ForgeUser, RepoOptions } from './forge-api.ts';
+export type { ForgeUser } from './forge-api.ts';
 
 export interface LocalForgeOptions {
   folder: string;
