@@ -1,5 +1,5 @@
 import express, { type ErrorRequestHandler, type RequestHandler, type Router } from 'express';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, NotFoundError, StaleLeaseError } from '../core/errors.ts';
 import { isLedgerCall, LEDGER_CALLS, VERSION_HEADER } from '../core/ledger-calls.ts';
 import { createLocalLedger } from '../store/local-ledger.ts';

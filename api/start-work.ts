@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Config, findType } from '../config/config.ts';
 import { InputError } from '../core/errors.ts';
 import { matchesGlob } from '../core/glob.ts';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { findName, suggestName } from '../core/names.ts';
 import { DAY_MS, HOUR_MS } from '../core/period.ts';
 import { remark } from './output.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { branchName } from '../core/agent.ts';
 import { defaultCapability } from '../core/capability.ts';
 import { findName, sameName, suggestName } from '../core/names.ts';

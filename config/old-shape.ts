@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nearestName, sameName } from '../core/names.ts';
 import { keyPath } from './faults.ts';
 import { pathFromConfig } from './locations.ts';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Provider } from '../core/agent.ts';
 import { LastingError } from '../core/errors.ts';
 import { readDocument } from './document.ts';

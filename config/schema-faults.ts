@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nearestName, suggestName } from '../core/names.ts';
 import { type Fault, keyPath } from './faults.ts';
 import { ConfigFile } from './schema.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { branchName } from '../core/agent.ts';
 
 export const text = z.string().trim().min(1, { abort: true });

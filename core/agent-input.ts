@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const names = z.array(z.string().trim().min(1, 'must not be blank').max(200)).max(200);
 const withoutRepeats = (list: string[]) => [...new Set(list)];

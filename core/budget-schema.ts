@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Some or all of a budget's amounts. Kept apart from the rules so that workflow code loads no parser. */
 export const BudgetAmounts = z

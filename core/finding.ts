@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Relative to the repository's root. */
 export const FINDINGS_FOLDER = '.forgehand/findings';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentMessage } from './agent-message.ts';
 import type { Ledger } from './ledger.ts';
 import { Call } from './policy.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Budget } from './budget.ts';
 import { BudgetAmounts } from './budget-schema.ts';
 import type { Command } from './command.ts';

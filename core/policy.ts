@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Capability } from './capability.ts';
 import { literalLength, matchesGlob } from './glob.ts';
 import { sameName } from './session.ts';

@@ -1,5 +1,5 @@
 import { parseDocument } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf } from './errors.ts';
 import { checkInput } from './input.ts';
 import { sameName } from './names.ts';

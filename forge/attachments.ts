@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { readSecret } from '../config/secrets.ts';
 import { type Forge, repoPath } from './client.ts';
 import { Attachment, listOf, User } from './models.ts';

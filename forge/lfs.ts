@@ -4,7 +4,7 @@ import { chmod, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LastingError, messageOf, OutageError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import type { Remote } from './git.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Only the fields that Forgehand reads, and only those that Forgejo and Gitea share.
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Forge, repoPath, unless } from './client.ts';
 import { Ignored, listOf, Pull, Review, ReviewComment } from './models.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { includesName } from '../core/session.ts';
 import { type Forge, repoPath, unless } from './client.ts';
 import { CommitStatus, Ignored, listOf, Pull, Repo, User } from './models.ts';

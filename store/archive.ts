@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import Database from 'better-sqlite3';
 import { extract } from 'tar';
-import { z } from 'zod';
+import * as z from 'zod';
 import { causeOf } from '../config/read-file.ts';
 import { ConflictError, codeOf, InputError } from '../core/errors.ts';
 import { Store } from './store.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toUsd } from '../core/budget.ts';
 import { InputError } from '../core/errors.ts';
 import { addDays, dateFormatter, dayStart, QUARTER_HOUR_MS } from '../core/period.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { callTo, hashed } from '../core/calls.ts';
 import { InputError, NotFoundError } from '../core/errors.ts';
 import { SYSTEM } from '../core/event.ts';

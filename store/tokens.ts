@@ -1,7 +1,7 @@
 import { createHash, randomBytes, randomUUID, timingSafeEqual } from 'node:crypto';
 import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ConflictError, codeOf, InputError, NotFoundError, UserError } from '../core/errors.ts';
 import { checkInput } from '../core/input.ts';
 import { sameName, suggestName } from '../core/names.ts';

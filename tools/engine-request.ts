@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf, OutageError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readSecret } from '../config/secrets.ts';
 import { codeOf, messageOf, NotFoundError, OutageError, StaleLeaseError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';

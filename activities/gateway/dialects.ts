@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Provider } from '../../core/agent.ts';
 import type { Usage } from '../../core/usage.ts';
 

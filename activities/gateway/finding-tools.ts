@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { actorOf } from '../../core/agent.ts';
 import { messageOf } from '../../core/errors.ts';
 import { type Finding, NewFinding } from '../../core/finding.ts';

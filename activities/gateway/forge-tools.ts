@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { inert } from '../../core/markdown.ts';
 import { botTypeOf, isWriter } from '../../core/people.ts';
 import { paragraphs } from '../../core/text.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { z } from 'zod';
+import * as z from 'zod';
 import { callTo } from '../../core/calls.ts';
 import { cliRunner } from '../runners/index.ts';
 import { MCP_SERVER_NAME } from '../runners/runner.ts';

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readSecret } from '../../config/secrets.ts';
 import { callTo } from '../../core/calls.ts';
 import { messageOf } from '../../core/errors.ts';

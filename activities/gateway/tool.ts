@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { callTo } from '../../core/calls.ts';
 import type { Call } from '../../core/policy.ts';
 

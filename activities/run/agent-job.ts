@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseAgentMessage } from '../../core/agent-message.ts';
 import type { Message } from '../../core/command.ts';
 import { showMessage, systemPrompt, userPrompt } from '../../core/prompt.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentMessageJsonSchema } from '../../core/agent-message.ts';
 import { GATEWAY_URL, INSIDE } from '../sandbox/job.ts';
 import { type CliRunner, DUMMY_KEY, MCP_SERVER_NAME, type Reading, skillFiles } from './runner.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { strictAgentMessageJsonSchema } from '../../core/agent-message.ts';
 import { INSIDE } from '../sandbox/job.ts';
 import { KEY_VARIABLE, settingsFiles } from './codex-settings.ts';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LastingError, OutageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { apiPrefix, engineRequest } from '../../tools/engine-request.ts';

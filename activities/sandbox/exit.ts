@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** How a job ended. The container writes it, so nothing in it is trusted. */
 export const JobExit = z.object({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LastingError } from '../../core/errors.ts';
 import type { Briefing } from '../../core/ledger.ts';
 import { isOperator, personOf } from '../../core/session.ts';

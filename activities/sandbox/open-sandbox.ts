@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { repoSettings } from '../../config/repos.ts';
 import { LastingError } from '../../core/errors.ts';
 import type { Briefing } from '../../core/ledger.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
 import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';

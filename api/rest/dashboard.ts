@@ -1,5 +1,5 @@
 import express, { type ErrorRequestHandler, type RequestHandler, Router } from 'express';
-import { z } from 'zod';
+import * as z from 'zod';
 import { packagePath } from '../../tools/package-root.ts';
 import type { Access } from './access.ts';
 import { loginPage } from './login-page.ts';

@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import express, { Router } from 'express';
 import helmet from 'helmet';
-import { z } from 'zod';
+import * as z from 'zod';
 import { seedRules } from '../../store/policy-rules.ts';
 import { ensureAdminToken } from '../../store/tokens.ts';
 import { Access, type Caller } from './access.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Problem } from './problem.ts';
 import { API_PATH, type Route, roleFor } from './route.ts';
 import { Receipt } from './shapes.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { floorOfSpan, type Page } from '../../store/filter.ts';
 import type { Store } from '../../store/store.ts';
 

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ConflictError, codeOf, InputError, NotFoundError, OutageError, UserError } from '../../core/errors.ts';
 
 export const Problem = z.object({ type: z.string(), title: z.string(), status: z.int(), detail: z.string() });

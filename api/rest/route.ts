@@ -1,5 +1,5 @@
 import type { Request, Response } from 'express';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Config } from '../../config/config.ts';
 import { checkInput } from '../../core/input.ts';
 import type { Store } from '../../store/store.ts';

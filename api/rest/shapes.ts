@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BudgetAmounts } from '../../core/budget-schema.ts';
 import { CAPABILITIES } from '../../core/capability.ts';
 import { Call, ENVIRONMENTS } from '../../core/policy.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Answer, newId, summarize, type Wire } from './model-wire.ts';
 import type { Action, Usage } from './replies.ts';
 

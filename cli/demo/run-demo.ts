@@ -3,7 +3,7 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { removeTree } from '../../activities/sandbox/owner.ts';
 import { InputError, UserError } from '../../core/errors.ts';
 import { formatCount, formatUsd } from '../../core/text.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TypeSettings } from '../../config/config.ts';
 import { messageOf, OutageError } from '../../core/errors.ts';
 import { matchesGlob } from '../../core/glob.ts';

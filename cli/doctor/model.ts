@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { modelFault } from '../../activities/gateway/model-faults.ts';
 import type { Config } from '../../config/config.ts';
 import { resolveProvider } from '../../config/providers.ts';

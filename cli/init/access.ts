@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TypeSettings } from '../../config/config.ts';
 import { unless } from '../../forge/client.ts';
 import type { Place } from './places.ts';

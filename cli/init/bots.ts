@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TypeSettings } from '../../config/config.ts';
 import { trySecret } from '../../config/secrets.ts';
 import { ConflictError } from '../../core/errors.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { baseUrl, login, text, timeZone } from '../../config/values.ts';
 import { InputError } from '../../core/errors.ts';
 

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Config } from '../../config/config.ts';
 import { InputError } from '../../core/errors.ts';
 import { findName, sameName } from '../../core/names.ts';

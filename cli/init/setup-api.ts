@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, UserError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { ForgeRefusal, unless } from '../../forge/client.ts';

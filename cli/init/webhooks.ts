@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Place } from './places.ts';
 import type { SetupApi } from './setup-api.ts';
 import type { Step } from './step.ts';

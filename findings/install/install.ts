@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { packagePath } from '../../tools/package-root.ts';
 import { readText, writeText } from '../text-files.ts';

@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { z } from 'zod';
+import * as z from 'zod';
 import { loadConfig } from '../../config/load.ts';
 import { configFile, stateDir } from '../../config/locations.ts';
 import { readProviderSettings, resolveProvider } from '../../config/providers.ts';

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { expect, it, onTestFinished } from 'vitest';
-import { z } from 'zod';
+import * as z from 'zod';
 import { addDelivery } from '../../store/deliveries.ts';
 import { appendEvent } from '../../store/events.ts';
 import { revokeToken } from '../../store/tokens.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, RunnerError } from '../../../core/errors.ts';
 import { type Execute, sampleOf } from './agent-runner.ts';
 import { findJson } from './find-json.ts';

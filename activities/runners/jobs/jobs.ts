@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Finding, type Grounding, Label, MAX_TEXT_LENGTH } from '../../../core/finding.ts';
 
 /** What to ask, about what, and the shape of the answer. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { findType } from '../../../config/config.ts';
 import { layerBudgets } from '../../../core/budget.ts';
 import { ConflictError } from '../../../core/errors.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { dateFormatter } from '../../../core/period.ts';
 import { costReport } from '../../../store/cost-report.ts';
 import { listHosts } from '../../../store/hosts.ts';

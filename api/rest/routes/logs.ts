@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { EventEnvelope } from '../../../core/event.ts';
 import { checkInput } from '../../../core/input.ts';
 import { companyFilter } from '../../../store/companies.ts';

@@ -1,5 +1,5 @@
 import type { Response } from 'express';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BudgetAmounts } from '../../../core/budget-schema.ts';
 import { ConflictError } from '../../../core/errors.ts';
 import { MAX_SIGNAL_CHARS } from '../../../core/session.ts';
