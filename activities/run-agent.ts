@@ -26,6 +26,8 @@ export async function runAgent(host: Host, briefing: Briefing, cancellation: Can
     (await missingKey(host, briefing)) ?? (await runAttempt(host, briefing, attempt.id, cancellation)),
     host.redact,
   );
+  // Finished work is published while its container is being removed.
+  if (result.kind !== 'message' || result.message.type !== 'task.completed') await host.engine.removed(attempt.id);
   await host.ledger.recordResult(lease, result);
   return summarise(result);
 }

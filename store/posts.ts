@@ -8,6 +8,8 @@ import type { WorkItemRow } from './work-items.ts';
 /** The least time between two edits of a status comment. */
 export const EDIT_GAP_MS = 1500;
 
+const FIRST_STATUS_MS = 1000;
+
 export interface Post {
   seq: number;
   session_id: string;
@@ -73,8 +75,18 @@ export function touchStatusComment(store: Store, item: Item, patienceMs = 0): vo
   const latest = store.now() + Math.max(patienceMs, EDIT_GAP_MS);
   if (store.run(sql, patienceMs, latest, latest, key) > 0) return;
   const number = numberOf(store, item);
-  if (number !== null)
-    enqueue(store, { session_id: item.session_id, key, kind: 'status', work_item_id: item.id, number, text: '' });
+  if (number === null) return;
+  // By then the work has started, which spares an edit, and the container had the processors to itself.
+  const retry_at = store.now() + FIRST_STATUS_MS;
+  enqueue(store, {
+    session_id: item.session_id,
+    key,
+    kind: 'status',
+    work_item_id: item.id,
+    number,
+    text: '',
+    retry_at,
+  });
 }
 
 export function postedCommentId(store: Store, key: string): number | null {

@@ -35,6 +35,7 @@ const said = (body: string) => oneLine(/"(?:message|error)":\s*"((?:[^"\\]|\\.)*
 /** The few calls of the Docker API that a sandbox needs. Podman serves them too. */
 export class Engine {
   readonly dockerHost: string;
+  readonly #leaving = new Map<string, Promise<void>>();
   #traits: EngineTraits | undefined;
   #prefix: string | undefined;
 
@@ -85,6 +86,23 @@ export class Engine {
     const { status, body } = await this.#call('DELETE', `/containers/${name}?force=true&v=true`, [404, 409, 500]);
     if (status === 500 && (await this.inspect(name)))
       throw new Error(`The container engine cannot remove ${name}: ${said(body)}`);
+  }
+
+  /** Begins to remove a container, so that the caller can go on meanwhile. */
+  removeSoon(name: string): void {
+    const forget = () => void this.#leaving.delete(name);
+    this.#leaving.set(
+      name,
+      this.remove(name).then(forget, () => {}),
+    );
+  }
+
+  /** Waits for the removals of an attempt's containers, and tries a failed one again. */
+  async removed(attemptId: string): Promise<void> {
+    for (const [name, removal] of [...this.#leaving].filter(([one]) => one.includes(`-${attemptId}-`))) {
+      await removal;
+      if (this.#leaving.delete(name)) await this.remove(name);
+    }
   }
 
   async list(labels: Record<string, string>): Promise<z.infer<typeof Listing>> {

@@ -88,7 +88,10 @@ export class Sandbox {
     }
   }
 
-  /** Runs a job to its end, or goes on watching the one that an earlier try started. Its container is gone afterwards. */
+  /**
+   * Runs a job to its end, or goes on watching the one that an earlier try started. The container of one that has
+   * exited may still be on its way out; `Engine.removed` waits for it.
+   */
   async run(job: JobName, watcher: JobWatcher): Promise<JobEnd> {
     const name = this.#containerName(job);
     const finished = await this.exitOf(job);
@@ -102,7 +105,8 @@ export class Sandbox {
       this.order(job, { do: 'stop' });
       await this.#host.engine.wait(name, AbortSignal.timeout(GENTLE_STOP_MS));
     }
-    await this.#host.engine.remove(name);
+    if (end.kind === 'exited') this.#host.engine.removeSoon(name);
+    else await this.#host.engine.remove(name);
     if (end.kind === 'interrupted') await watcher.onStop?.(0);
     return end;
   }
@@ -120,6 +124,7 @@ export class Sandbox {
   async #start(name: string, job: JobName, watcher: JobWatcher): Promise<void> {
     const { engine, config } = this.#host;
     const { image } = this.#plan;
+    await engine.removed(this.#attemptId);
     const wasTried = existsSync(this.given(jobFile(job)));
     if (wasTried && (await engine.inspect(name))?.status === 'running') return;
     if (wasTried) await engine.remove(name);
@@ -130,7 +135,6 @@ export class Sandbox {
     }
 
     await this.give(controlFile(job), '');
-    await this.give(jobFile(job), JSON.stringify(await watcher.plan()));
     await copyFile(packagePath('dist', SUPERVISOR_FILE), this.given(SUPERVISOR_FILE));
     await chmod(this.given(SUPERVISOR_FILE), 0o644);
     await makeAgentFolder(this.out(job));
@@ -140,7 +144,11 @@ export class Sandbox {
       { from: this.out(job), to: INSIDE.out, writable: true },
     ];
     const spec = containerSpec({ ...this.#plan, mounts, job }, config.sandbox, await engine.traits());
-    if (!(await engine.create(name, spec))) {
+    const planning = watcher.plan().then((planned) => this.give(jobFile(job), JSON.stringify(planned)));
+    const creating = engine.create(name, spec);
+    await Promise.allSettled([planning, creating]);
+    await planning;
+    if (!(await creating)) {
       await engine.pull(image, watcher.onPull);
       return this.#start(name, job, watcher);
     }
