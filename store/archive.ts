@@ -59,16 +59,20 @@ export async function unpackVerified(archive: string, folder: string): Promise<M
   const tooNew = () =>
     new ConflictError(`${archive} was made by a newer Forgehand. Nothing was changed. Upgrade, then restore it.`);
 
-  await extract({
-    file: archive,
-    cwd: folder,
-    strict: true,
-    preserveOwner: false,
-    filter: (path, entry) => 'type' in entry && entry.type === 'File' && (path === MANIFEST || SAVED.test(path)),
-  }).catch((error: unknown) => {
+  try {
+    // Synchronous, since otherwise it goes on writing after it has failed, into a folder that is being removed.
+    extract({
+      sync: true,
+      file: archive,
+      cwd: folder,
+      strict: true,
+      preserveOwner: false,
+      filter: (path, entry) => 'type' in entry && entry.type === 'File' && (path === MANIFEST || SAVED.test(path)),
+    });
+  } catch (error) {
     if (codeOf(error) === 'ENOSPC') throw new ConflictError(`There is no room to unpack ${archive}. Free some disk.`);
     throw unusable(causeOf(error));
-  });
+  }
   const written = readManifest(folder);
   if (Number(written?.format) > FORMAT) throw tooNew();
   const { data: manifest } = Manifest.safeParse(written);
