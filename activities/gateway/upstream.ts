@@ -1,6 +1,7 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text as readText } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { UsageReader } from './usage-reader.ts';
 
 const SILENCE_MS = 600_000;
@@ -23,7 +24,7 @@ export type Exchange =
   | { kind: 'refused'; status: number; body: string; retryAfter: string | undefined }
   | { kind: 'broken'; error: unknown; mayBeCharged: boolean };
 
-/** One call to the provider, read to its end. `onUsage` is awaited before the bytes that carry the usage go on. */
+/** One call to the provider, read to its end. Nothing that follows a count goes on until `onUsage` has recorded it. */
 export async function exchange(
   outgoing: Outgoing,
   receiver: Receiver,
@@ -45,8 +46,7 @@ export async function exchange(
     receiver.begin(type);
     if (type.includes('event-stream')) {
       for await (const chunk of answer) {
-        if (reader.feed(chunk)) await onUsage();
-        receiver.write(chunk);
+        for (const piece of eventsOf(chunk)) await passOn(piece, receiver, reader, onUsage);
       }
     } else {
       const whole = await readText(answer);
@@ -58,6 +58,23 @@ export async function exchange(
   } catch (error) {
     return { kind: 'broken', error, mayBeCharged: wasSent };
   }
+}
+
+/** Cuts a chunk after each event that ends in it. */
+function* eventsOf(chunk: Buffer): Generator<Buffer> {
+  for (let start = 0, end = 0; start < chunk.length; start = end) {
+    const gap = chunk.indexOf('\n\n', start);
+    end = gap < 0 ? chunk.length : gap + 2;
+    yield chunk.subarray(start, end);
+  }
+}
+
+async function passOn(piece: Buffer, receiver: Receiver, reader: UsageReader, onUsage: () => Promise<void>) {
+  const isCount = reader.feed(piece);
+  if (isCount && reader.isFinal) await onUsage();
+  receiver.write(piece);
+  // The opening count is of no use to the agent, so it leaves before the ledger's write blocks this process.
+  if (isCount && !reader.isFinal) await nextTurn().then(onUsage);
 }
 
 function send({ url, headers, body, signal }: Outgoing, onSent: () => void): Promise<IncomingMessage> {
