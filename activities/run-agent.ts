@@ -62,7 +62,6 @@ async function runAttempt(
     // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
     if (!command || !exported || exported.head === run.bench.footing.base.sha || exported.conflicts.length > 0)
       return result;
-    if (run.interruption?.kind === 'capped' && run.interruption.cap.cap !== 'wall_clock') run.interruption = undefined;
     const checked = await check(run, command);
     return 'kind' in checked ? checked : { ...result, check: checked };
   } catch (error) {

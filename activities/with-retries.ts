@@ -30,7 +30,9 @@ export function withRetries<Activities extends object>(activities: Activities, c
     const message = clip(redact(messageOf(error)), 2000);
     if (error instanceof OutageError) {
       const trouble = error.part === 'engine' ? `engine:${hostId}` : error.part;
-      await ledger.reportTrouble({ name: trouble, reason: message, work_item_id: id }).catch(() => {});
+      // A ledger that takes the report is back, and nothing would clear it.
+      if (error.part !== 'ledger')
+        await ledger.reportTrouble({ name: trouble, reason: message, work_item_id: id }).catch(() => {});
       return ApplicationFailure.create({ message, type: 'OutageError', nextRetryDelay: error.retryAfterMs });
     }
     if (error instanceof StaleLeaseError || error instanceof HandedOver || PASSING_CODES.test(codeOf(error) ?? ''))

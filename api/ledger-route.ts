@@ -5,6 +5,7 @@ import { isLedgerCall, LEDGER_CALLS, VERSION_HEADER } from '../core/ledger-calls
 import { createLocalLedger } from '../store/local-ledger.ts';
 import { authenticate } from '../store/tokens.ts';
 import { packageVersion } from '../tools/version.ts';
+import { bearerToken } from './bearer.ts';
 import type { Service } from './service.ts';
 
 /** A tool call's input may be as large as a model request. */
@@ -16,7 +17,7 @@ export function ledgerRoutes({ store, config, stateDir }: Pick<Service, 'store' 
   const version = packageVersion();
 
   const admit: RequestHandler = (request, response, next) => {
-    const identity = authenticate(store, stateDir, request.get('authorization')?.replace(/^Bearer /i, '') ?? '');
+    const identity = authenticate(store, stateDir, bearerToken(request) ?? '');
     if (identity?.role !== 'worker') {
       const error = 'A worker needs a token of its own. Make one with `forgehand token create NAME --role worker`.';
       response.status(identity ? 403 : 401).json({ error });

@@ -3,11 +3,12 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import { toUsd } from '../core/budget.ts';
 import { ENDED_STATUSES, STATUSES } from '../core/work-item.ts';
 import { type CounterName, readCounter } from '../store/counters.ts';
-import { oldestPendingAt } from '../store/deliveries.ts';
+import { countDeliveries, oldestPendingAt } from '../store/deliveries.ts';
 import type { Store } from '../store/store.ts';
 import { authenticate } from '../store/tokens.ts';
 import { listTroubles } from '../store/troubles.ts';
-import { countIn } from '../store/upkeep.ts';
+import { countItems } from '../store/work-items.ts';
+import { bearerToken } from './bearer.ts';
 import type { Service } from './service.ts';
 
 /** Read from the ledger at each scrape, so they cover every host and outlast a restart. */
@@ -24,13 +25,13 @@ function snapshot(store: Store): Registry {
     (store.now() - (oldestPendingAt(store) ?? store.now())) / 1000,
   );
   new Gauge(named('deliveries_failed', 'Deliveries that wait for `delivery retry`.')).set(
-    countIn(store, 'delivery', 'failed'),
+    countDeliveries(store, 'failed'),
   );
   const items = new Gauge(
     named('work_items', 'Work items that have not ended; the queue is status="queued".', 'status'),
   );
   for (const status of STATUSES.filter((one) => !ENDED_STATUSES.includes(one)))
-    items.set({ status }, countIn(store, 'work_item', status));
+    items.set({ status }, countItems(store, status));
   const troubles = new Gauge(named('trouble', 'Parts that are down, and holds on the queue.', 'name', 'holds'));
   for (const { name, holds } of listTroubles(store)) troubles.set({ name, holds: String(holds === 1) }, 1);
   new Gauge(named('resident_memory_bytes', 'Memory of this process.')).set(process.memoryUsage.rss());
@@ -55,7 +56,7 @@ function snapshot(store: Store): Registry {
 
 export function metrics({ store, stateDir }: Pick<Service, 'store' | 'stateDir'>): RequestHandler {
   return async (request, response) => {
-    const identity = authenticate(store, stateDir, request.get('authorization')?.replace(/^Bearer /i, '') ?? '');
+    const identity = authenticate(store, stateDir, bearerToken(request) ?? '');
     if (!identity || identity.role === 'worker') {
       response
         .status(401)

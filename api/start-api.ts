@@ -4,7 +4,7 @@ import { ConflictError, codeOf, InputError, messageOf } from '../core/errors.ts'
 import { type Stoppable, stopAll } from '../tools/loop.ts';
 import { createApp } from './app.ts';
 import { startDispatcher } from './relay/dispatcher.ts';
-import { markFirstStart } from './relay/first-start.ts';
+import { markStart } from './relay/first-start.ts';
 import { startPoll } from './relay/poll.ts';
 import { startRelay } from './relay/relay.ts';
 import type { Service } from './service.ts';
@@ -13,7 +13,7 @@ export async function startApi(
   service: Service,
   { host, port }: { host: string; port: number },
 ): Promise<Stoppable & { url: string }> {
-  markFirstStart(service.store);
+  markStart(service);
   const server = createServer(createApp(service)).listen(port, host);
   await once(server, 'listening').catch((error) => {
     if (codeOf(error) === 'EADDRINUSE') throw new ConflictError(`Port ${port} is in use. Choose another with --port.`);

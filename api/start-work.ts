@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { type Config, findType } from '../config/config.ts';
+import { isAllowedRepo } from '../config/repos.ts';
 import { InputError } from '../core/errors.ts';
-import { matchesGlob } from '../core/glob.ts';
 import { isWriter } from '../core/people.ts';
 import { MAX_SIGNAL_CHARS } from '../core/session.ts';
 import { clip, oneLine } from '../core/text.ts';
@@ -55,7 +55,7 @@ export async function startWork(
   const forge = forgeOf(config, type.name);
   const repo = await getRepo(forge, request.repo);
   // Its webhooks would be ignored, so nobody could answer or stop the work there.
-  if (!config.allowed_repos.some((glob) => matchesGlob(glob, repo.full_name)))
+  if (!isAllowedRepo(config, repo.full_name))
     throw new InputError(`${repo.full_name} is not in allowed_repos. Add it there, and restart Forgehand.`);
   const issue = number === null ? undefined : await getIssue(forge, repo.full_name, number);
   const comments = number === null ? [] : await writersComments(config, forge, repo.full_name, number);

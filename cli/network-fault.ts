@@ -1,14 +1,6 @@
-import { codeOf, messageOf } from '../core/errors.ts';
-
 export const PRIVATE_CA_FIX = "If it uses a private CA, set NODE_EXTRA_CA_CERTS to that CA's PEM file.";
 
 const isCertificateFault = (cause: string): boolean => /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(cause);
-
-/** Why `fetch` got no answer, such as `ECONNREFUSED`. */
-export function networkCause(error: unknown): string {
-  const cause = error instanceof Error && error.cause ? error.cause : error;
-  return codeOf(cause) ?? messageOf(cause);
-}
 
 export function networkFix(cause: string): string {
   return isCertificateFault(cause) ? PRIVATE_CA_FIX : 'Check the address, and that the server is running.';

@@ -11,6 +11,11 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
+export const wholeNumber = (lowest: number, highest: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= lowest && Number(text) <= highest) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from ${lowest} to ${highest}.`);
+};
+
 /** Parses a choice in any letter case, with `-` or `_`, and suggests the nearest for a typo. */
 export function oneOf<Choice extends string>(choices: readonly Choice[]): (text: string) => Choice {
   return (text) => {

@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
+import { wholeNumber } from './options.ts';
 
 export interface ServiceOptions {
   host: string;
@@ -8,17 +9,11 @@ export interface ServiceOptions {
   runs?: number;
 }
 
-export const wholeNumber = (max: number) => (text: string) => {
-  if (!/^\d+$/.test(text) || Number(text) > max)
-    throw new InvalidArgumentError(`Give a whole number from 0 to ${max}.`);
-  return Number(text);
-};
-
-const port = wholeNumber(65_535);
+const port = wholeNumber(0, 65_535);
 
 export function withRunsOption(command: Command): Command {
   const help = 'containers at once on this host (default: max_concurrent_runs, else from its cores and memory)';
-  return command.option('--runs <count>', help, wholeNumber(1000));
+  return command.option('--runs <count>', help, wholeNumber(0, 1000));
 }
 
 export function withListenOptions(command: Command): Command {

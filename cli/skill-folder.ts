@@ -7,7 +7,8 @@ import { SKILL_FILE, SKILL_LIMITS } from '../core/skill-input.ts';
 import type { SkillFile } from '../core/skills.ts';
 
 /** Version control, what file managers leave behind, and the usual place for secrets. */
-const LEFT_OUT = /^(?:\.git|\.env|\.DS_Store|\._.*|Thumbs\.db|__pycache__|__MACOSX)$/i;
+const LEFT_OUT =
+  /^(?:\.git|\.env(?!\.(?:example|sample)$)(?:\..*)?|\.DS_Store|\._.*|Thumbs\.db|__pycache__|__MACOSX)$/i;
 
 function* pathsIn(folder: string, inside: string): Generator<string> {
   for (const entry of readdirSync(join(folder, inside), { withFileTypes: true })) {

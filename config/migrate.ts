@@ -1,19 +1,11 @@
-import {
-  constants,
-  copyFileSync,
-  existsSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { constants, copyFileSync, existsSync, realpathSync, statSync } from 'node:fs';
 import * as z from 'zod';
 import { UserError } from '../core/errors.ts';
 import { readDocument } from './document.ts';
 import { ConfigError } from './faults.ts';
 import { type Conversion, convertOldShape } from './old-shape.ts';
 import { causeOf } from './read-file.ts';
+import { writeWhole } from './write-file.ts';
 
 export interface Migration extends Conversion {
   /** The whole new file. What lies outside `agents`, comments included, is as it was. */
@@ -46,16 +38,13 @@ export function planMigration(file: string): Migration | null {
 /** Replaces the file in one step, and returns the path of the copy that it keeps of the old one. */
 export function rewriteConfig(file: string, text: string): string {
   const target = realpathSync(file);
-  const draft = `${target}.${process.pid}.new`;
   let copy = `${file}.bak`;
   for (let count = 2; existsSync(copy); count++) copy = `${file}.bak${count}`;
   try {
     copyFileSync(file, copy, constants.COPYFILE_EXCL);
-    writeFileSync(draft, text, { mode: statSync(target).mode, flush: true });
-    renameSync(draft, target);
+    writeWhole(target, text, statSync(target).mode);
     return copy;
   } catch (error) {
-    rmSync(draft, { force: true });
     throw new UserError(`${file}: cannot rewrite it (${causeOf(error)}). Make its folder writable and migrate again.`);
   }
 }

@@ -34,6 +34,9 @@ export function repoSettings(
   return { ...merged, protected_paths: merged.protected_paths ?? [...DEFAULT_PROTECTED_PATHS] };
 }
 
+export const isAllowedRepo = ({ allowed_repos }: Config, fullName: string): boolean =>
+  allowed_repos.some((glob) => matchesGlob(glob, fullName));
+
 export function budgetFor(config: Config, typeName: string, fullName: string): Budget {
   return layerBudgets(config.budget, findType(config, typeName)?.budget, repoSettings(config, fullName).budget);
 }

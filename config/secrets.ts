@@ -21,23 +21,29 @@ export function readSecret(file: string): string {
   );
 }
 
-/** Every secret value that this installation holds, longest first, for redaction. */
-export function knownSecrets(config: Config, env: Environment = process.env): string[] {
-  const providers = [config.anthropic, config.openai];
-  const files = [
+export function secretFiles(config: Config): string[] {
+  return [
     config.webhook_secret_file,
     config.previous_webhook_secret_file,
     ...Object.values(config.types).flatMap((type) => [type.token_file, type.gpg_key_file]),
-    ...providers.map((provider) => provider.api_key_file),
+    config.anthropic.api_key_file,
+    config.openai.api_key_file,
     ...config.private_packages.map((registry) => registry.token_file),
-  ];
+  ].flatMap((file) => file || []);
+}
+
+/** Every secret value that this installation holds, longest first, for redaction. */
+export function knownSecrets(config: Config, env: Environment = process.env): string[] {
+  const providers = [config.anthropic, config.openai];
   const variables = [
     ...providers.map((provider) => provider.api_key_env),
     ...Object.values(USUAL_KEY_VARIABLES),
     'TEMPORAL_API_KEY',
   ];
   const values = [
-    ...files.flatMap((file) => (file ? [trySecret(file)] : [])).map((read) => ('secret' in read ? read.secret : '')),
+    ...secretFiles(config)
+      .map(trySecret)
+      .map((read) => ('secret' in read ? read.secret : '')),
     ...variables.map((name) => (name && env[name]?.trim()) || ''),
   ];
   return [...new Set(values.filter(Boolean))].sort((a, b) => b.length - a.length);

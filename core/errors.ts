@@ -44,5 +44,11 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
+/** Why `fetch` got no answer, such as `ECONNREFUSED`. */
+export function networkCause(error: unknown): string {
+  const cause = error instanceof Error && error.cause ? error.cause : error;
+  return codeOf(cause) ?? messageOf(cause);
+}
+
 /** Another run has taken the work item over, or it has been settled. */
 export class StaleLeaseError extends ConflictError {}

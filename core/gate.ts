@@ -1,5 +1,5 @@
 import { type Capability, checkCapability } from './capability.ts';
-import { includesName } from './session.ts';
+import { includesName } from './names.ts';
 
 export interface GateFacts {
   capability: Capability;

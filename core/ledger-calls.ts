@@ -16,6 +16,8 @@ const Usage = z.object({
   cache_write_tokens: count,
   cache_read_tokens: count,
   output_tokens: count,
+  cache_write_1h_tokens: count.optional(),
+  web_searches: count.optional(),
 });
 
 const Cap = z.object({
@@ -42,7 +44,7 @@ export const LEDGER_CALLS = {
   pulse: z.tuple([Lease]),
   startClock: z.tuple([Lease]),
   stopClock: z.tuple([Lease, z.number()]),
-  admitRequest: z.tuple([Lease, z.uuid(), text]),
+  admitRequest: z.tuple([Lease, z.uuid(), text, z.boolean()]),
   recordUsage: z.tuple([
     Lease,
     z.uuid(),

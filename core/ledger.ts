@@ -48,7 +48,7 @@ export interface Briefing {
   session: Session;
   agent: ResolvedAgent;
   item: Meter & { id: string; requester: string; request: string; is_child: boolean };
-  attempt: { id: string; iteration: number; follows_on: boolean; result: RunResult | null } | null;
+  attempt: { id: string; iteration: number; result: RunResult | null } | null;
   /** The provider still has the conversation cached, so resuming it costs few tokens. */
   cache_is_warm: boolean;
   /** What the agent has not read yet. */
@@ -121,7 +121,8 @@ export interface Ledger {
   pulse(lease: Lease): Promise<Pulse>;
   startClock(lease: Lease): Promise<void>;
   stopClock(lease: Lease, endedMsAgo: number): Promise<void>;
-  admitRequest(lease: Lease, requestId: string, model: string): Promise<Admission>;
+  /** The worker's own small calls may use an unpriced model, since only the operator chooses it. */
+  admitRequest(lease: Lease, requestId: string, model: string, isWorkersOwn: boolean): Promise<Admission>;
   /** Counts under a stale lease too: the money is spent. */
   recordUsage(lease: Lease, requestId: string, report: UsageReport): Promise<void>;
   /** `mayAsk` false turns what would wait for a person into a denial. */

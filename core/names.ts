@@ -2,6 +2,9 @@ export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 
+export const includesName = (names: readonly string[], name: string): boolean =>
+  names.some((listed) => sameName(listed, name));
+
 /** The known name as it is really spelt. An exact match comes before one in other letter case. */
 export function findName(name: string, known: string[]): string | undefined {
   return known.includes(name) ? name : known.find((candidate) => sameName(candidate, name));

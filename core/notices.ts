@@ -1,5 +1,6 @@
 import type { AgentMessage } from './agent-message.ts';
 import type { Budget, Cap, CapName } from './budget.ts';
+import { revealHidden } from './describe-event.ts';
 import { fenced, inert } from './markdown.ts';
 import type { Call } from './policy.ts';
 import type { Check, Triage } from './run.ts';
@@ -95,11 +96,7 @@ export function describeCall({ tool, input }: Call): string {
 
 export function approvalNotice(approval: { id: string; calls: Call[]; expires_at: number }): string {
   const expiry = `${new Date(approval.expires_at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-  // Characters that reorder or hide text could make a call look like another.
-  const calls = approval.calls
-    .map(describeCall)
-    .join('\n')
-    .replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  const calls = revealHidden(approval.calls.map(describeCall).join('\n'));
   return paragraphs(
     'I need approval for this:',
     fenced(calls),

@@ -51,7 +51,13 @@ function orInvalid(parse: () => Command): Command {
 const COMMAND_LINE =
   /^[ \t]*(?:@[\w.-]+[,:]?[ \t]+)*\/(pause|resume|cancel|retry|extend|approve|deny)(?=[.!]?(?:\s|$))[.!]?(.*)$/im;
 
+const UNCLEAR_ALWAYS =
+  'To add a rule, write `/approve always` alone on its line. To approve once, begin the note with another word.';
+
 const APPROVAL_ID = /^`?([\da-f]{8}(?:-[\da-f-]{27})?)`?(?=\s|[.,:]|$)[.,:]?/i;
+
+export const saysMoreThanCommand = (markdown: string): boolean =>
+  /\S/.test(markdown.replace(COMMAND_LINE, '').replace(/@[\w.-]+[,:]?/g, ''));
 
 /** The first command that starts a line of a comment, outside code and quotes. */
 export function parseCommentCommand(markdown: string): Command | null {
@@ -75,7 +81,11 @@ export function parseCommentCommand(markdown: string): Command | null {
       const [named = '', id] = APPROVAL_ID.exec(reason ?? '') ?? [];
       const note = reason?.slice(named.length).trim() || undefined;
       if (kind === 'deny' || !/^always\b/i.test(note ?? '')) return { kind, id, note };
-      return { kind, id: id ?? APPROVAL_ID.exec(note?.slice('always '.length) ?? '')?.[1], always: true };
+      const after = note?.slice('always'.length).trim() ?? '';
+      const laterId = APPROVAL_ID.exec(after)?.[1];
+      // "Always use the mirror" may be a note, and a rule is for good.
+      if (!laterId && /^\p{L}/u.test(after)) return { kind: 'invalid', problem: UNCLEAR_ALWAYS };
+      return { kind, id: id ?? laterId, always: true };
     }
     default:
       return null;

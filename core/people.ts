@@ -1,4 +1,4 @@
-import { includesName, sameName } from './session.ts';
+import { includesName, sameName } from './names.ts';
 
 interface Trust {
   types: Record<string, { forgejo_user: string }>;
@@ -14,5 +14,9 @@ export function isWriter(trust: Trust, possibleAssignees: string[], login: strin
   const trusted = !trust.trusted_users || includesName(trust.trusted_users, login);
   return trusted && includesName(possibleAssignees, login) && !botTypeOf(trust, login);
 }
+
+/** Whose words may reach an agent without a writer's vouching for them. */
+export const isTrustedAuthor = (trust: Trust, possibleAssignees: string[], login: string): boolean =>
+  botTypeOf(trust, login) !== undefined || isWriter(trust, possibleAssignees, login);
 
 export const actorFor = (trust: Trust, login: string): string => `${botTypeOf(trust, login) ? 'bot' : 'user'}:${login}`;

@@ -4,9 +4,14 @@ export const DAY_MS = 86_400_000;
 
 export type Period = 'day' | 'month';
 
+/** Each takes long to make, and holds memory that the garbage collector does not see. */
+const formatters = new Map<string, (at: number) => string>();
+
 /** Gives a time's date in `timeZone` as YYYY-MM-DD. */
 export function dateFormatter(timeZone: string): (at: number) => string {
-  return new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short' }).format;
+  const format = formatters.get(timeZone) ?? new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short' }).format;
+  formatters.set(timeZone, format);
+  return format;
 }
 
 /** When the day or month that holds `now` began. Every zone's midnight falls on a quarter hour. */

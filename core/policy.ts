@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Capability } from './capability.ts';
 import { literalLength, matchesGlob } from './glob.ts';
-import { sameName } from './session.ts';
+import { sameName } from './names.ts';
 
 export const ENVIRONMENTS = ['sandbox', 'internal', 'external', 'production'] as const;
 export type Environment = (typeof ENVIRONMENTS)[number];

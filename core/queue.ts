@@ -1,4 +1,4 @@
-import { includesName } from './session.ts';
+import { includesName } from './names.ts';
 
 export interface Waiting {
   id: string;

@@ -1,7 +1,7 @@
 import type { Cause, Command } from './command.ts';
 import { mentions } from './markdown.ts';
-import { parseCommentCommand } from './parse-command.ts';
-import { includesName, sameName } from './session.ts';
+import { includesName, sameName } from './names.ts';
+import { parseCommentCommand, saysMoreThanCommand } from './parse-command.ts';
 import { hasEnded, type Status } from './work-item.ts';
 
 /** Something that happened on an issue or pull request. */
@@ -54,6 +54,8 @@ export interface Route {
   type: string;
   command: Command;
   refusal?: string;
+  /** Tells a second trigger of one happening from the first. */
+  part?: string;
 }
 
 /** The routes, or why there is none. */
@@ -195,31 +197,48 @@ function concerns(command: Command, status: Status | undefined): boolean {
   }
 }
 
-function routeComment(comment: Extract<Happening, { kind: 'comment' }>, scene: Scene): Routing {
+type Comment = Extract<Happening, { kind: 'comment' }>;
+
+function routeCommand(comment: Comment, parsed: Command, named: RoutedType[], scene: Scene): Routing {
+  const refusal = refusalOf(scene, comment.actor);
+  const untrusted = comment.edited && parsed.kind === 'approve';
+  const command: Command = untrusted
+    ? { kind: 'invalid', problem: 'An edited comment cannot approve. Write a new one.' }
+    : parsed;
+  const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
+
+  // A request that brings its budget along.
+  const isAtWork = meant.some(({ status }) => status && !hasEnded(status));
+  if (command.kind === 'extend' && named.length > 0 && !isAtWork && saysMoreThanCommand(comment.text)) {
+    return named.flatMap((type) => {
+      const asking = request(scene, comment, type, 'mention', comment.text);
+      return asking.refusal ? [asking] : [asking, { type: type.name, command, part: command.kind }];
+    });
+  }
+
+  const concerned = meant.filter(({ status }) => concerns(command, status));
+  // One comment must not approve two requests, of which its author may have read one.
+  if (command.kind === 'approve' && named.length === 0 && concerned.length > 1) {
+    const problem = 'Several bots are waiting here. Mention the one you mean before `/approve`.';
+    return concerned.slice(0, 1).map(({ type }) => ({ type, command: { kind: 'invalid', problem }, refusal }));
+  }
+  // Where it fits no work, one bot says so.
+  const types = (concerned.length > 0 ? concerned : meant.slice(0, 1)).map(({ type }) => type);
+  const addressed = types.length > 0 ? types : named.slice(0, 1).map(({ name }) => name);
+  return orElse(
+    addressed.map((type) => ({ type, command, refusal })),
+    'No bot has work here to command.',
+  );
+}
+
+function routeComment(comment: Comment, scene: Scene): Routing {
   const { actor, text, comment_id } = comment;
   if (typeOf(scene, actor)) return "A bot's comment starts nothing.";
   const named = mentioned(scene, [text]);
   const refusal = refusalOf(scene, actor);
 
   const parsed = parseCommentCommand(text);
-  if (parsed) {
-    const untrusted = comment.edited && parsed.kind === 'approve';
-    const command: Command = untrusted
-      ? { kind: 'invalid', problem: 'An edited comment cannot approve. Write a new one.' }
-      : parsed;
-    const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
-    const concerned = meant.filter(({ status }) => concerns(command, status));
-    // One comment must not approve two requests, of which its author may have read one.
-    if (command.kind === 'approve' && named.length === 0 && concerned.length > 1) {
-      const problem = 'Several bots are waiting here. Mention the one you mean before `/approve`.';
-      return concerned.slice(0, 1).map(({ type }) => ({ type, command: { kind: 'invalid', problem }, refusal }));
-    }
-    const sessions = concerned.length > 0 ? concerned : meant.slice(0, 1);
-    return orElse(
-      sessions.map(({ type }) => ({ type, command, refusal })),
-      'No bot has work here to command.',
-    );
-  }
+  if (parsed) return routeCommand(comment, parsed, named, scene);
 
   if (named.length > 0) {
     const asked = (type: RoutedType) =>

@@ -42,10 +42,6 @@ export function sessionKey(type: string, repo: string, number: number | string):
 export const mainTaskQueue = (installationId: string): string => `forgehand-${installationId.slice(0, 8)}`;
 export const hostTaskQueue = (hostId: string): string => `forgehand-host-${hostId}`;
 
-export const sameName = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
-export const includesName = (names: readonly string[], name: string): boolean =>
-  names.some((listed) => sameName(listed, name));
-
 /** The forge login in an actor such as `user:alice`; null for operators, bots and the system. */
 export function personOf(actor: string): string | null {
   return actor.startsWith('user:') ? actor.slice('user:'.length) : null;

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { InputError } from '../core/errors.ts';
+import { checkInput } from '../core/input.ts';
 
 const SHOWN_PROBLEMS = 3;
 
@@ -11,8 +11,5 @@ export function describeProblems(error: z.ZodError): string {
     .join('; ');
 }
 
-export function parseInput<T>(schema: z.ZodType<T>, value: unknown): T {
-  const result = schema.safeParse(value);
-  if (!result.success) throw new InputError(`The finding is not valid. ${describeProblems(result.error)}`);
-  return result.data;
-}
+export const parseInput = <Output>(schema: z.ZodType<Output>, value: unknown): Output =>
+  checkInput(schema, value, 'The finding');

@@ -1,15 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { writeWhole } from '../config/write-file.ts';
 import { codeOf, InputError, messageOf, UserError } from '../core/errors.ts';
 
 export const MAX_FILE_BYTES = 1_000_000;
@@ -38,13 +29,10 @@ export function readText(path: string): string | undefined {
 /** A reader sees the old file or the new one, never half. A link stays a link, and permissions stay. */
 export function writeText(path: string, text: string): void {
   const target = existsSync(path) ? realpathSync(path) : path;
-  const temporary = join(dirname(target), `.${basename(target)}.${randomUUID()}.tmp`);
   try {
     mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(temporary, text, { flush: true, mode: statSync(target, { throwIfNoEntry: false })?.mode });
-    renameSync(temporary, target);
+    writeWhole(target, text, statSync(target, { throwIfNoEntry: false })?.mode);
   } catch (error) {
-    if (existsSync(temporary)) rmSync(temporary);
     throw new UserError(`Cannot write ${path} (${codeOf(error) ?? messageOf(error)}). Check the folder and the disk.`);
   }
 }

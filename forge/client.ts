@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { knownSecrets, readSecret } from '../config/secrets.ts';
-import { codeOf, LastingError, messageOf, OutageError } from '../core/errors.ts';
-import { oneLine, redactData, redactor } from '../core/text.ts';
+import { LastingError, messageOf, networkCause, OutageError } from '../core/errors.ts';
+import { complaintIn, oneLine, redactData, redactor } from '../core/text.ts';
 
 const VERSION_PATH = '/api/v1/version';
 const TIMEOUT_MS = 20_000;
@@ -124,8 +124,7 @@ export class Forge {
   }
 
   #unreachable(error: unknown): OutageError {
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    return new OutageError('forge', `Cannot reach the forge at ${this.url} (${codeOf(cause) ?? messageOf(cause)}).`);
+    return new OutageError('forge', `Cannot reach the forge at ${this.url} (${networkCause(error)}).`);
   }
 
   async #failure(response: Response, call: string): Promise<Error> {
@@ -142,7 +141,7 @@ export class Forge {
       );
     }
     const { forgejo_user } = this.account;
-    const said = oneLine(/"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? text, 200);
+    const said = complaintIn(text, 200);
     const advice: Record<number, string> = {
       401: `The forge does not accept the token of ${forgejo_user}. Put a valid one in its token_file.`,
       403: `Check that ${forgejo_user} has access to the repository, and that its token has the scopes write:issue and write:repository.`,

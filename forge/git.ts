@@ -93,6 +93,9 @@ export function gitFailure(command: string, { stderr }: GitResult): Error {
   if (/returned error: 40[134]|Authentication failed|could not read Username|not found$/im.test(stderr)) {
     return new LastingError(`${message} Check the bot's token, and its access to the repository.`);
   }
+  // Such as 413 from a proxy, which git also reports as a broken connection.
+  if (/returned error: 4(?!08|29)\d\d/.test(stderr))
+    return new LastingError(`${message} Check the limits of the forge, and of any proxy in front of it.`);
   return /unable to access|RPC failed|hung up|early EOF|unexpected disconnect/i.test(stderr)
     ? new OutageError('forge', message)
     : new Error(message);

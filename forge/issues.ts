@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { marker } from '../core/markdown.ts';
-import { sameName } from '../core/session.ts';
+import { sameName } from '../core/names.ts';
 import { type Forge, repoPath, unless } from './client.ts';
 import { Comment, Ignored, Issue, listOf, TimelineEntry, type User } from './models.ts';
 

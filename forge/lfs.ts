@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { LastingError, messageOf, OutageError } from '../core/errors.ts';
+import { LastingError, networkCause, OutageError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import type { Remote } from './git.ts';
 import type { BlobEntry, Mirror } from './mirror.ts';
@@ -91,10 +91,11 @@ async function call(remote: Remote, path: string, init: RequestInit, headers = {
     headers: { authorization: remote.authorization, ...headers },
     ...init,
   }).catch((error) => {
-    throw new OutageError('forge', `Cannot reach the forge's LFS server: ${messageOf(error.cause ?? error)}`);
+    throw new OutageError('forge', `Cannot reach the forge's LFS server: ${networkCause(error)}`);
   });
   if (response.status === 429 || response.status > 501)
     throw new OutageError('forge', `The forge's LFS server answered ${response.status}.`);
+  if (response.status === 500) throw new Error("The forge's LFS server answered 500.");
   return response;
 }
 

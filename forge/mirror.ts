@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import pLimit from 'p-limit';
 import { LastingError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { type GitOptions, git, gitFailure, type Remote, tryGit } from './git.ts';
@@ -29,7 +30,8 @@ const blobsIn = (listing: string): BlobEntry[] =>
 /** A bare copy of one repository, which only the worker writes. Workspaces borrow its objects, so none is ever pruned. */
 export class Mirror {
   readonly folder: string;
-  #last: Promise<unknown> = Promise.resolve();
+  /** For work that moves refs or packs. */
+  readonly inTurn = pLimit(1);
   readonly #waiting = new Map<string, Promise<void>>();
 
   constructor(folder: string) {
@@ -84,13 +86,6 @@ export class Mirror {
   /** Whether a branch or tag of the forge leads to the commit. */
   async isPublished(commit: string): Promise<boolean> {
     return (await tryGit(this.folder, ['for-each-ref', '--count=1', `--contains=${commit}`])).stdout.length > 0;
-  }
-
-  /** For work that moves refs or packs. */
-  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const turn = this.#last.then(work);
-    this.#last = turn.catch(() => {});
-    return turn;
   }
 
   async #create(): Promise<void> {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { includesName } from '../core/session.ts';
+import { includesName } from '../core/names.ts';
 import { type Forge, repoPath, unless } from './client.ts';
 import { CommitStatus, Ignored, listOf, Pull, Repo, User } from './models.ts';
 

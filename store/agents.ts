@@ -39,13 +39,23 @@ export function requireAgent(store: Store, name: string): Agent {
 }
 
 /** The keys of the sessions that each busy agent is running. */
-export function runningSessions(store: Store): Map<string, string[]> {
+function runningSessions(store: Store): Map<string, string[]> {
   const rows = store.all<{ agent: string; key: string }>(
     `SELECT agent, key FROM work_item JOIN session ON session.id = session_id WHERE status = 'running' ORDER BY seq`,
   );
   const running = new Map<string, string[]>();
   for (const { agent, key } of rows) running.set(agent, [...(running.get(agent) ?? []), key]);
   return running;
+}
+
+/** The agents, of one type or all, with what each is running. */
+export function listPool(store: Store, config: Config, type?: string) {
+  const sessions = runningSessions(store);
+  return (type === undefined ? listAgents(store) : listAgentsByType(store, type)).map((agent) => {
+    const running = sessions.get(agent.name) ?? [];
+    const atRest = findType(config, agent.type) ? 'idle' : 'no_type';
+    return { ...agent, status: running.length > 0 ? 'busy' : atRest, running } as const;
+  });
 }
 
 export function createAgent(store: Store, config: Config, input: unknown, actor: string): Agent {

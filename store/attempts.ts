@@ -9,7 +9,6 @@ interface StoredAttempt {
   iteration: number;
   number: number;
   host: string;
-  follows_on: number;
   running_since: number | null;
   result: string | null;
   /** The outcome it led to; null while it is open. */
@@ -58,7 +57,8 @@ export function beginAttempt(store: Store, item: WorkItemRow): Attempt {
     iteration,
     number,
     host: item.host,
-    follows_on: Number(last?.concluded_as === 'continue'),
+    // Unused, but the table requires it, and a process of the last release may still be writing it.
+    follows_on: 0,
     created_at: store.now(),
   });
   logItemEvent(store, item, 'run.started', { iteration, attempt: number, agent: item.agent, host: item.host });

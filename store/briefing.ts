@@ -46,9 +46,7 @@ export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent)
     session,
     agent,
     item: { ...meter, id: item.id, requester: item.requester, request: item.request, is_child },
-    attempt: attempt
-      ? { id: attempt.id, iteration: attempt.iteration, follows_on: attempt.follows_on === 1, result: attempt.result }
-      : null,
+    attempt: attempt ? { id: attempt.id, iteration: attempt.iteration, result: attempt.result } : null,
     cache_is_warm: isCacheWarm(store, session.id),
     messages: listMessages(store, session.id, 'waiting'),
     history: {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { toUsd } from '../core/budget.ts';
 import { InputError } from '../core/errors.ts';
-import { addDays, dateFormatter, dayStart, QUARTER_HOUR_MS } from '../core/period.ts';
+import { addDays, DAY_MS, dateFormatter, dayStart, QUARTER_HOUR_MS } from '../core/period.ts';
 import { companyFilter } from './companies.ts';
 import { where } from './filter.ts';
 import type { Store } from './store.ts';
@@ -44,13 +44,52 @@ const SUMMED = [
 ] as const;
 type Sums = Record<(typeof SUMMED)[number], number>;
 
-const KEYS = {
-  repository: '(SELECT repo FROM work_item w JOIN session s ON s.id = w.session_id WHERE w.id = r.work_item_id)',
-  'pull-request': '(SELECT pull_request FROM work_item w WHERE w.id = r.work_item_id)',
-  agent: 'agent',
-  model: 'model',
-  day: 'quarter',
-};
+type Part = Sums & { key: string | number | null };
+type Grouping = (typeof GROUPINGS)[number];
+
+const QUARTERS_A_DAY = DAY_MS / QUARTER_HOUR_MS;
+
+/** A review counts towards the pull request that it is on, whose address a bot's opening or review of it has given. */
+const PULL_REQUEST = `coalesce(w.pull_request, iif(s.is_pull, coalesce(
+  (SELECT url FROM artifact WHERE kind = 'pull_request' AND ref = s.repo_id || '#' || s.number),
+  (SELECT substr(url, 1, instr(url || '#', '#') - 1) FROM work_item other JOIN artifact ON work_item_id = other.id
+   WHERE other.session_id = s.id AND +kind = 'review')), NULL))`;
+
+/** Quarter hours since the epoch; `to` is not included. */
+interface Span {
+  from: number;
+  to: number;
+}
+
+/** `cost_rollup` has a row for each work item, so it is read only for what the smaller tables cannot tell. */
+function readParts(store: Store, by: Grouping, companyId: string | undefined, { from, to }: Span): Part[] {
+  function read(table: string, key: string, time: 'quarter' | 'day', start: number, end: number): Part[] {
+    const [conditions, values] = where({
+      'responses > ?': 0,
+      'company_id = ?': companyId,
+      [`${time} >= ?`]: start,
+      [`${time} < ?`]: end,
+    });
+    const sums = SUMMED.map((name) => `sum(${name}) AS ${name}`);
+    return store.all(`SELECT ${key} AS key, ${sums} FROM ${table} r ${conditions} GROUP BY 1 ORDER BY 1`, ...values);
+  }
+  const ofItem = (column: string) =>
+    `(SELECT ${column} FROM work_item w JOIN session s ON s.id = w.session_id WHERE w.id = r.work_item_id)`;
+
+  if (by === 'day') return read('cost_by_quarter', 'quarter', 'quarter', from, to);
+  if (by === 'pull-request') return read('cost_rollup', ofItem(PULL_REQUEST), 'quarter', from, to);
+
+  const [firstDay, endDay] = [Math.ceil(from / QUARTERS_A_DAY), Math.floor(to / QUARTERS_A_DAY)];
+  const edge = (start: number, end: number) =>
+    read('cost_rollup', by === 'repository' ? ofItem('repo') : by, 'quarter', start, end);
+  if (firstDay >= endDay) return edge(from, to);
+  const key = by === 'repository' ? '(SELECT repo FROM session WHERE repo_id = r.repo_id LIMIT 1)' : by;
+  return [
+    ...edge(from, firstDay * QUARTERS_A_DAY),
+    ...read('cost_by_utc_day', key, 'day', firstDay, endDay),
+    ...edge(endDay * QUARTERS_A_DAY, to),
+  ];
+}
 
 function rowOf(key: string | null, parts: Sums[]): CostRow {
   const sum = (name: keyof Sums) => parts.reduce((total, part) => total + part[name], 0);
@@ -77,21 +116,15 @@ export function costReport(
 ): { rows: CostRow[]; total: CostRow } {
   if (since && until && since > until) throw new InputError(`The first day, ${since}, is after the last, ${until}.`);
   const dateOf = dateFormatter(timeZone);
-  const [conditions, values] = where({
-    'responses > ?': 0,
-    'company_id = ?': companyFilter(store, company),
-    'quarter >= ?': since && dayStart(since, dateOf) / QUARTER_HOUR_MS,
-    'quarter < ?': until && dayStart(addDays(until, 1), dateOf) / QUARTER_HOUR_MS,
+  const parts = readParts(store, by, companyFilter(store, company), {
+    from: since ? dayStart(since, dateOf) / QUARTER_HOUR_MS : 0,
+    to: until ? dayStart(addDays(until, 1), dateOf) / QUARTER_HOUR_MS : Number.MAX_SAFE_INTEGER,
   });
-  const parts = store.all<Sums & { key: string | null }>(
-    `SELECT ${KEYS[by]} AS key, ${SUMMED.map((name) => `sum(${name}) AS ${name}`)}
-     FROM cost_rollup r ${conditions} GROUP BY 1 ORDER BY 1`,
-    ...values,
-  );
+
   const groups = new Map<string | null, Sums[]>();
   for (const part of parts) {
-    const key = by === 'day' ? dateOf(Number(part.key) * QUARTER_HOUR_MS) : part.key;
-    groups.set(key, [...(groups.get(key) ?? []), part]);
+    const key = typeof part.key === 'number' ? dateOf(part.key * QUARTER_HOUR_MS) : part.key;
+    if (!groups.get(key)?.push(part)) groups.set(key, [part]);
   }
   const rows = [...groups].map(([key, group]) => rowOf(key, group));
   if (by !== 'day') rows.sort((one, other) => other.known_cost_usd - one.known_cost_usd || other.tokens - one.tokens);

@@ -5,7 +5,7 @@ export type CounterName = 'tokens' | 'cost_micros' | 'caps' | 'retries' | 'runs'
 export function count(store: Store, name: CounterName, label: string, amount = 1): void {
   if (amount > 0)
     store.run(
-      'INSERT INTO counter VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value',
+      'INSERT INTO counter (name, label, value) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value',
       name,
       label,
       amount,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ConflictError, InputError, NotFoundError } from '../core/errors.ts';
+import { DAY_MS } from '../core/period.ts';
 import { appendEvent } from './events.ts';
 import { type Page, startsWith, where } from './filter.ts';
 import type { Store } from './store.ts';
@@ -75,6 +76,10 @@ export function dueDeliveries(store: Store, limit: number): Delivery[] {
   );
 }
 
+export function lastDeliverySeq(store: Store): number {
+  return store.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM delivery')?.seq ?? 0;
+}
+
 export function deliveryBody(store: Store, id: string): string {
   return store.get<{ body: string }>('SELECT body FROM delivery WHERE id = ?', id)?.body ?? '{}';
 }
@@ -106,4 +111,25 @@ export function retryDelivery(store: Store, idPrefix: string, actor: string): De
     store.announce('delivery');
     return { ...delivery, ...again };
   });
+}
+
+export function countDeliveries(store: Store, status: Delivery['status']): number {
+  return store.get<{ n: number }>('SELECT count(*) AS n FROM delivery WHERE status = ?', status)?.n ?? 0;
+}
+
+export function hasSentWebhooks(store: Store, repoId: number): boolean {
+  return store.get("SELECT 1 FROM delivery WHERE repo_id = ? AND event <> 'poll'", repoId) !== undefined;
+}
+
+export function isPollBeingRetried(store: Store, repoId: number, number: number): boolean {
+  const sql =
+    "SELECT 1 FROM delivery WHERE repo_id = ? AND number = ? AND event = 'poll' AND status = 'pending' AND tries > 0";
+  return store.get(sql, repoId, number) !== undefined;
+}
+
+/** For a day, a delivery that failed by using up its tries gets one more whenever its wait is over. */
+export function retryExhaustedDeliveries(store: Store, maxTries: number): void {
+  const sql =
+    "UPDATE delivery SET status = 'pending' WHERE status = 'failed' AND tries >= ? AND retry_at <= ? AND received_at > ?";
+  if (store.run(sql, maxTries, store.now(), store.now() - DAY_MS) > 0) store.announce('delivery');
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventEnvelope } from '../core/event.ts';
+import type { Status } from '../core/work-item.ts';
 import { type Page, where } from './filter.ts';
 import type { Store } from './store.ts';
 
@@ -65,4 +66,39 @@ export function listEvents(store: Store, filter: EventFilter = {}): EventEnvelop
 
 export function lastEventSeq(store: Store): number {
   return store.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM event')?.seq ?? 0;
+}
+
+interface StatusChange {
+  workflow_id: string;
+  work_item_id: string;
+  status: Status;
+  reason: string | null;
+}
+
+export function statusChanges(store: Store, after: number, upTo: number): StatusChange[] {
+  return store.all(
+    `SELECT s.key AS workflow_id, e.work_item_id, data ->> 'status' AS status, data ->> 'reason' AS reason
+     FROM event e JOIN work_item w ON w.id = e.work_item_id JOIN session s ON s.id = w.session_id
+     WHERE e.seq > ? AND e.seq <= ? AND +e.type IN ('work_item.created', 'work_item.status') ORDER BY e.seq`,
+    after,
+    upTo,
+  );
+}
+
+interface TroubleEvent {
+  seq: number;
+  id: string;
+  type: string;
+  at: number;
+  name: string;
+  reason: string;
+}
+
+export function troubleEvents(store: Store, types: string[], after: number): TroubleEvent[] {
+  return store.all(
+    `SELECT seq, id, type, at, data ->> 'name' AS name, data ->> 'reason' AS reason FROM event INDEXED BY event_by_type
+     WHERE type IN (SELECT value FROM json_each(?)) AND seq > ? ORDER BY seq LIMIT 50`,
+    JSON.stringify(types),
+    after,
+  );
 }

@@ -17,7 +17,14 @@ export interface HostRow {
 }
 
 export function recordHeartbeat(store: Store, { id, name, capacity, draining }: HostReport): void {
-  store.run('INSERT OR REPLACE INTO host VALUES (?, ?, ?, ?, ?)', id, name, capacity, Number(draining), store.now());
+  store.run(
+    'INSERT OR REPLACE INTO host (id, name, capacity, draining, seen_at) VALUES (?, ?, ?, ?, ?)',
+    id,
+    name,
+    capacity,
+    Number(draining),
+    store.now(),
+  );
   // A host that has left for good must not keep the installation unready.
   const gone = store.all<{ id: string }>(
     "DELETE FROM host WHERE seen_at < ? AND id NOT IN (SELECT host FROM work_item WHERE status = 'running') RETURNING id",

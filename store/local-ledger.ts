@@ -15,7 +15,6 @@ import { admitRequest, interruptionOf, recordUsage, warnOfCaps } from './meterin
 import { postForItem } from './posts.ts';
 import { getSession, liveSessions, renameRepo, takeClosedSessions } from './sessions.ts';
 import { installationId } from './settings.ts';
-import { SpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
 import { appendTranscript } from './transcript.ts';
 import { clearTrouble, raiseTrouble } from './troubles.ts';
@@ -23,8 +22,6 @@ import { describeItem, getWorkItem, logItemEvent, meterOf } from './work-items.t
 
 /** The ledger of the host that keeps the database. Other hosts reach this same object over the API. */
 export function createLocalLedger(store: Store, config: Config): Ledger {
-  const limits = new SpendingLimits(store, config);
-
   function callerOf({ work_item_id, attempt_id }: Lease): Caller {
     const item = getWorkItem(store, work_item_id);
     return { item, agent: JSON.parse(item.resolved_agent ?? 'null'), attempt_id };
@@ -58,8 +55,8 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
     startClock: (lease) => under(lease, () => startClock(store, lease.attempt_id ?? '')),
     stopClock: (lease, endedMsAgo) =>
       under(lease, () => stopClock(store, lease.attempt_id ?? '', store.now() - endedMsAgo)),
-    admitRequest: (lease, id, model) =>
-      under(lease, (caller) => admitRequest(store, config, limits, caller, id, model)),
+    admitRequest: (lease, id, model, isWorkersOwn) =>
+      under(lease, (caller) => admitRequest(store, config, caller, id, model, isWorkersOwn)),
     recordUsage: async (lease, id, report) =>
       store.transaction(() => recordUsage(store, config, callerOf(lease), id, report)),
     decide: (lease, key, call, mayAsk) =>
@@ -87,7 +84,7 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
 
     recordHeads: (lease, branch, heads) =>
       under(lease, ({ item, agent }) => {
-        store.update('session', item.session_id, { branch, ...heads, pushed_at: store.now() });
+        store.update('session', item.session_id, { branch, ...heads });
         if (heads.pushed_head) recordArtifact(store, item, { kind: 'branch', ref: branch, url: null }, actorOf(agent));
       }),
 

@@ -37,6 +37,11 @@ export function forgetWarnings(store: Store, sessionId: string): void {
   store.run("DELETE FROM message WHERE session_id = ? AND state = 'waiting' AND key GLOB 'warning:*'", sessionId);
 }
 
+/** For a refused request. A later one brings its comments back as context, if their author is a writer then. */
+export function forgetRequestsOf(store: Store, sessionId: string, author: string): void {
+  store.run("DELETE FROM message WHERE session_id = ? AND state = 'waiting' AND author = ?", sessionId, author);
+}
+
 export function dropWaiting(store: Store, sessionId: string, kinds: Message['kind'][]): void {
   const sql =
     "UPDATE message SET state = 'dropped' WHERE session_id = ? AND state = 'waiting' AND kind IN (SELECT value FROM json_each(?))";

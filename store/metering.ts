@@ -10,7 +10,7 @@ import { count } from './counters.ts';
 import type { Caller } from './decisions.ts';
 import { addNote, markDelivered } from './messages.ts';
 import { generalHold } from './queue.ts';
-import type { SpendingLimits } from './spending.ts';
+import { enforceSpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
 import { clearTrouble, listTroubles } from './troubles.ts';
 import { logItemEvent, meterOf, type WorkItemRow } from './work-items.ts';
@@ -42,12 +42,12 @@ export function warnOfCaps(store: Store, item: WorkItemRow, meter = meterOf(stor
 export function admitRequest(
   store: Store,
   config: Config,
-  limits: SpendingLimits,
   { item, agent }: Caller,
   id: string,
   model: string,
+  isWorkersOwn = false,
 ): Admission {
-  const sharedUsdLeft = limits.enforce();
+  const sharedUsdLeft = enforceSpendingLimits(store, config);
   const meter = meterOf(store, item);
   const interruption = interruptionOf(store, item, meter);
   if (interruption) {
@@ -60,7 +60,7 @@ export function admitRequest(
 
   const price = outputPrice(config.prices, PROVIDER_OF[agent.runner], model);
   // Otherwise an agent could dodge the cost caps by naming another model.
-  if (price === null && model !== agent.model && model !== config.types[agent.type]?.triage_model) {
+  if (price === null && model !== agent.model && !isWorkersOwn) {
     return { allowed: false, reason: `The model ${model} has no known price. Use ${agent.model}.` };
   }
   store.insert('cost_entry', {

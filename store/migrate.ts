@@ -7,9 +7,10 @@ import skills from './migrations/004-skills.ts';
 import tokens from './migrations/005-tokens.ts';
 import reports from './migrations/006-reports.ts';
 import dashboard from './migrations/007-dashboard.ts';
+import totals from './migrations/008-totals.ts';
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS = [agents, ledger, mail, skills, tokens, reports, dashboard];
+const MIGRATIONS = [agents, ledger, mail, skills, tokens, reports, dashboard, totals];
 
 export function migrate(db: Database): void {
   const version = () => Number(db.pragma('user_version', { simple: true }));

@@ -1,16 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { z } from 'zod';
-import type { Config } from '../config/config.ts';
 import type { Command, Verdict } from '../core/command.ts';
 import { ConflictError, InputError, NotFoundError } from '../core/errors.ts';
 import { parseSignal } from '../core/parse-command.ts';
 import { MAX_SIGNAL_CHARS } from '../core/session.ts';
 import { oneLine } from '../core/text.ts';
-import { requireAgent, resolveAgent } from './agents.ts';
 import { listApprovals, pendingApproval } from './approvals.ts';
 import { listHosts } from './hosts.ts';
-import { explainCall, type Question, seedRules } from './policy-rules.ts';
 import { getSession } from './sessions.ts';
 import type { Store } from './store.ts';
 import { addTrigger, getTrigger } from './triggers.ts';
@@ -119,11 +115,4 @@ export function resumeAll(store: Store, actor: string): Hold {
     paused: false,
     outcome: [wasPaused ? 'Work goes on.' : 'The installation was not paused.', ...stillHeld].join(' '),
   };
-}
-
-/** Tries a call against the rules, under the named agent's capability. */
-export function explainFor(store: Store, config: Config, question: z.infer<typeof Question>) {
-  seedRules(store);
-  const agent = question.agent ? resolveAgent(store, config, requireAgent(store, question.agent).name) : null;
-  return explainCall(store, question, agent?.capability);
 }

@@ -43,10 +43,6 @@ export function recentlyCompleted(store: Store) {
   return store.all<WorkItemRow>(sql, SHOWN.recent).map((item) => listingOf(store, item));
 }
 
-export function failedDeliveryCount(store: Store): number {
-  return store.get<{ count: number }>("SELECT count(*) AS count FROM delivery WHERE status = 'failed'")?.count ?? 0;
-}
-
 export function queuedOfType(store: Store, type: string): number {
   const sql = `SELECT count(*) AS count FROM work_item w CROSS JOIN session s ON s.id = w.session_id
     WHERE w.status = 'queued' AND s.type = ?`;

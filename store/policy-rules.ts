@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import type { Config } from '../config/config.ts';
 import { callTo, hashed } from '../core/calls.ts';
 import { InputError, NotFoundError } from '../core/errors.ts';
 import { SYSTEM } from '../core/event.ts';
@@ -12,6 +13,7 @@ import {
   SEEDED_GRANTS,
   type Subject,
 } from '../core/policy.ts';
+import { requireAgent, resolveAgent } from './agents.ts';
 import { ensureCompany, findCompanyId } from './companies.ts';
 import { appendEvent } from './events.ts';
 import { getSetting, setSetting } from './settings.ts';
@@ -19,10 +21,12 @@ import type { Store } from './store.ts';
 
 const name = z.string().trim().min(1).max(300);
 
+const owner = name.regex(/^[^/]+$/, 'Give the owner alone: a rule covers all of an owner’s repositories.');
+
 export const RuleChanges = z
   .strictObject({
     /** The repository owner's name; null is any. */
-    company: name.nullable(),
+    company: owner.nullable(),
     agent: name.nullable(),
     tool: name,
     environment: z.enum(ENVIRONMENTS),
@@ -65,6 +69,16 @@ export function insertRule(store: Store, rule: Omit<Rule, 'id'>, actor: string):
   return logChange(store, 'added', findRule(store, id), actor);
 }
 
+/** `*` is any. A rule for a misspelt agent would silently cover nobody. */
+function withKnownNames<Changes extends z.infer<typeof RuleChanges>>(store: Store, changes: Changes): Changes {
+  const { company, agent } = changes;
+  return {
+    ...changes,
+    company: company === '*' ? null : company,
+    agent: agent === '*' ? null : agent && requireAgent(store, agent).name,
+  };
+}
+
 export function addRule(store: Store, input: z.infer<typeof NewRule>, actor: string): ListedRule {
   const {
     company,
@@ -75,7 +89,7 @@ export function addRule(store: Store, input: z.infer<typeof NewRule>, actor: str
     on_exceed = 'ask',
     enabled = true,
     note = null,
-  } = input;
+  } = withKnownNames(store, input);
   return store.transaction(() => {
     const company_id = company ? ensureCompany(store, company) : null;
     return insertRule(
@@ -93,7 +107,9 @@ export function updateRule(
   actor: string,
 ): ListedRule {
   return store.transaction(() => {
-    const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined));
+    const given = Object.fromEntries(
+      Object.entries(withKnownNames(store, changes)).filter(([, value]) => value !== undefined),
+    );
     const { id, company, enabled, created_at: _created, ...columns } = { ...findRule(store, idPrefix), ...given };
     store.update('policy_rule', id, {
       ...columns,
@@ -126,7 +142,7 @@ export function seedRules(store: Store): void {
 
 export const Question = z.strictObject({
   tool: name,
-  company: name.nullish(),
+  company: owner.nullish(),
   agent: name.nullish(),
   input: z.unknown().optional(),
   environment: z.enum(ENVIRONMENTS).optional(),
@@ -158,4 +174,11 @@ export function explainCall(store: Store, question: z.infer<typeof Question>, ca
     rule: matches.find(({ id }) => id === rule?.id) ?? null,
     outranked: matches.filter(({ id }) => id !== rule?.id),
   };
+}
+
+/** Tries a call against the rules, under the named agent's capability. */
+export function explainFor(store: Store, config: Config, question: z.infer<typeof Question>) {
+  seedRules(store);
+  const agent = question.agent ? resolveAgent(store, config, requireAgent(store, question.agent).name) : null;
+  return explainCall(store, question, agent?.capability);
 }

@@ -5,7 +5,7 @@ import { listAgents, resolveAgent } from './agents.ts';
 import { concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
 import { type HostRow, listHosts } from './hosts.ts';
 import { abandonWorkspace, getSession } from './sessions.ts';
-import { SpendingLimits } from './spending.ts';
+import { enforceSpendingLimits } from './spending.ts';
 import type { Store } from './store.ts';
 import { listTroubles, recordProbe, type Trouble } from './troubles.ts';
 import { describeItem, logItemEvent, setStatus, type WorkItemRow } from './work-items.ts';
@@ -49,7 +49,7 @@ function plan(store: Store, config: Config, askerId = ''): { item: QueuedRow; pl
   );
   if (queue.length === 0) return [];
   // A held queue makes no model request, so nothing else would notice that the day or month has turned.
-  new SpendingLimits(store, config).enforce();
+  enforceSpendingLimits(store, config);
 
   const running = store.all<{ agent: string }>("SELECT agent FROM work_item WHERE status = 'running'");
   const pool = listAgents(store).map(({ name, type, match_labels }) => ({

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { NotFoundError } from '../core/errors.ts';
 import type { LiveSession, Session } from '../core/ledger.ts';
 import { sessionKey } from '../core/session.ts';
-import { hasEnded, type Status } from '../core/work-item.ts';
+import { ENDED_STATUSES, hasEnded, type Status } from '../core/work-item.ts';
 import { ensureCompany } from './companies.ts';
 import type { Store } from './store.ts';
 
@@ -13,7 +13,6 @@ export interface SessionRow extends Session {
   work_item_id: string | null;
   /** `closed` waits for its workspace to be removed; `swept` has none. A new request opens it again. */
   state: 'open' | 'closed' | 'swept';
-  pushed_at: number | null;
   active_at: number;
 }
 
@@ -106,4 +105,28 @@ export function liveSessions(store: Store, hostId: string, ids: string[]): LiveS
     repo_id,
     evictable: hasEnded(status) && last_run === 'completed',
   }));
+}
+
+/** Open sessions with no work, in which nothing has happened since `since`. */
+export function idleSessions(store: Store, since: number): { id: string }[] {
+  return store.all(
+    `SELECT s.id FROM session s LEFT JOIN work_item w ON w.id = s.work_item_id WHERE s.state = 'open' AND s.active_at < ?
+     AND coalesce(w.status, 'refused') IN (SELECT value FROM json_each(?))`,
+    since,
+    JSON.stringify(ENDED_STATUSES),
+  );
+}
+
+/** A page of the recently active sessions, in all repositories, whose pull request is open. */
+export function sessionsToWatchCi(store: Store, activeSince: number, afterId: string, limit: number): SessionRow[] {
+  const sql =
+    "SELECT * FROM session WHERE state = 'open' AND active_at > ? AND pull_state = 'open' AND id > ? ORDER BY id LIMIT ?";
+  return store.all(sql, activeSince, afterId, limit);
+}
+
+export function sessionsWithOpenPull(store: Store, repoId: number): SessionRow[] {
+  return store.all(
+    "SELECT * FROM session WHERE repo_id = ? AND pull_number IS NOT NULL AND pull_state = 'open'",
+    repoId,
+  );
 }

@@ -6,7 +6,11 @@ export function getSetting(store: Store, key: string): string | undefined {
 }
 
 export function setSetting(store: Store, key: string, value: string): void {
-  store.run('INSERT INTO setting VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value', key, value);
+  store.run(
+    'INSERT INTO setting (key, value) VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value',
+    key,
+    value,
+  );
 }
 
 /** Keeps the first value ever given, and returns it. */

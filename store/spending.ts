@@ -13,51 +13,25 @@ export interface Spending {
 
 const LIMIT_KEYS = { day: 'daily_cost_usd', month: 'monthly_cost_usd' } as const;
 
-/** Watches the daily and monthly limits, which all runs share. */
-export class SpendingLimits {
-  readonly #store: Store;
-  readonly #config: Config;
-  readonly #dateOf: (at: number) => string;
-  #starts = { quarter: 0, day: 0, month: 0 };
+export function readSpending(store: Store, config: Config, period: Period): Spending {
+  const start = periodStart(period, store.now(), dateFormatter(config.time_zone));
+  const sql = 'SELECT total(micros) AS micros FROM spend WHERE quarter >= ?';
+  const micros = store.get<{ micros: number }>(sql, start / QUARTER_HOUR_MS)?.micros ?? 0;
+  return { period, spent_usd: toUsd(micros), limit_usd: config[LIMIT_KEYS[period]] ?? null };
+}
 
-  constructor(store: Store, config: Config) {
-    this.#store = store;
-    this.#config = config;
-    this.#dateOf = dateFormatter(config.time_zone);
-  }
-
-  read(period: Period): Spending {
-    const sql = 'SELECT total(micros) AS micros FROM spend WHERE quarter >= ?';
-    const micros = this.#store.get<{ micros: number }>(sql, this.#start(period) / QUARTER_HOUR_MS)?.micros ?? 0;
-    return { period, spent_usd: toUsd(micros), limit_usd: this.#config[LIMIT_KEYS[period]] ?? null };
-  }
-
-  /** Holds or releases the queue, and returns the dollars left before a limit. */
-  enforce(): number {
-    const left = (['day', 'month'] as const).map((period) => {
-      const name = LIMIT_KEYS[period];
-      const limit = this.#config[name];
-      const rest = limit ? limit - this.read(period).spent_usd : Number.POSITIVE_INFINITY;
-      if (rest > 0) clearTrouble(this.#store, name);
-      else {
-        const reason = `The limit of ${formatUsd(limit ?? null)} a ${period} (${name}) is spent. Work goes on when the ${period} turns.`;
-        raiseTrouble(this.#store, { name, reason, holds: true });
-      }
-      return rest;
-    });
-    return Math.min(...left);
-  }
-
-  #start(period: Period): number {
-    const now = this.#store.now();
-    const quarter = Math.floor(now / QUARTER_HOUR_MS);
-    if (this.#starts.quarter !== quarter) {
-      this.#starts = {
-        quarter,
-        day: periodStart('day', now, this.#dateOf),
-        month: periodStart('month', now, this.#dateOf),
-      };
+/** Holds or releases the queue by the daily and monthly limits, and returns the dollars left before one. */
+export function enforceSpendingLimits(store: Store, config: Config): number {
+  const left = (['day', 'month'] as const).map((period) => {
+    const name = LIMIT_KEYS[period];
+    const limit = config[name];
+    const rest = limit ? limit - readSpending(store, config, period).spent_usd : Number.POSITIVE_INFINITY;
+    if (rest > 0) clearTrouble(store, name);
+    else {
+      const reason = `The limit of ${formatUsd(limit ?? null)} a ${period} (${name}) is spent. Work goes on when the ${period} turns.`;
+      raiseTrouble(store, { name, reason, holds: true });
     }
-    return this.#starts[period];
-  }
+    return rest;
+  });
+  return Math.min(...left);
 }

@@ -1,7 +1,8 @@
 import { createHash, randomBytes, randomUUID, timingSafeEqual } from 'node:crypto';
-import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { writeWhole } from '../config/write-file.ts';
 import { ConflictError, codeOf, InputError, NotFoundError, UserError } from '../core/errors.ts';
 import { checkInput } from '../core/input.ts';
 import { sameName, suggestName } from '../core/names.ts';
@@ -54,16 +55,9 @@ function readAdminToken(stateDir: string): string | null {
   }
 }
 
-/** `place` gives the finished file its name in one step, so no reader ever sees half a token. */
-function writeAdminToken(stateDir: string, place: (from: string, to: string) => void): void {
-  const draft = `${adminTokenFile(stateDir)}.${randomUUID()}`;
+function writeAdminToken(stateDir: string, place: typeof renameSync): void {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  try {
-    writeFileSync(draft, `${newSecret()}\n`, { mode: 0o600, flush: true });
-    place(draft, adminTokenFile(stateDir));
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  writeWhole(adminTokenFile(stateDir), `${newSecret()}\n`, 0o600, place);
 }
 
 /** Returns the admin token, making it the first time. */

@@ -1,3 +1,5 @@
+import type { Config } from '../config/config.ts';
+import { PROVIDER_OF } from '../core/agent.ts';
 import { SYSTEM } from '../core/event.ts';
 import type { TroubleReport } from '../core/ledger.ts';
 import { backoffMs } from '../core/run.ts';
@@ -31,7 +33,7 @@ export function raiseTrouble(store: Store, { name, reason, holds = false }: Trou
   store.transaction(() => {
     const probeAt = holds && name.startsWith('model:') ? store.now() + backoffMs(3) : null;
     store.run(
-      'INSERT OR REPLACE INTO trouble VALUES (?, ?, ?, ?, ?, 0)',
+      'INSERT OR REPLACE INTO trouble (name, holds, reason, since, probe_at) VALUES (?, ?, ?, ?, ?)',
       name,
       Number(holds),
       reason,
@@ -56,6 +58,13 @@ export function clearTrouble(store: Store, name: string, actor = SYSTEM): void {
     });
     store.announce('queue');
   });
+}
+
+/** Only use clears the trouble of a bot's token or a provider, and the config may no longer name them. */
+export function forgetTroublesOfRemovedParts(store: Store, { types }: Config): void {
+  const inUse = Object.values(types).flatMap(({ name, runner }) => [`token:${name}`, `model:${PROVIDER_OF[runner]}`]);
+  for (const { name } of listTroubles(store))
+    if (/^(token:|model:|ledger$)/.test(name) && !inUse.includes(name)) clearTrouble(store, name);
 }
 
 export function recordProbe(store: Store, trouble: Trouble): void {

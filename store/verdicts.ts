@@ -1,5 +1,6 @@
 import type { Verdict } from '../core/command.ts';
-import { includesName, isOperator, personOf } from '../core/session.ts';
+import { includesName } from '../core/names.ts';
+import { isOperator, personOf } from '../core/session.ts';
 import { clip } from '../core/text.ts';
 import { allowAlways, answerApproval, pendingApproval } from './approvals.ts';
 import { lastAttempt } from './attempts.ts';

@@ -175,3 +175,20 @@ export function meterOf(store: Store, item: WorkItemRow): Meter {
     },
   };
 }
+
+export function countItems(store: Store, status: Status): number {
+  return store.get<{ n: number }>('SELECT count(*) AS n FROM work_item WHERE status = ?', status)?.n ?? 0;
+}
+
+export type KeyedItem = WorkItemRow & { key: string };
+
+/** Work items with their workflow ids, oldest first. */
+export function itemsIn(store: Store, statuses: Status[], after = 0, limit = -1): KeyedItem[] {
+  return store.all(
+    `SELECT w.*, s.key FROM work_item w JOIN session s ON s.id = w.session_id
+     WHERE w.status IN (SELECT value FROM json_each(?)) AND +w.seq > ? ORDER BY +w.seq LIMIT ?`,
+    JSON.stringify(statuses),
+    after,
+    limit,
+  );
+}

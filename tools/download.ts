@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { messageOf, UserError } from '../core/errors.ts';
+import { networkCause, UserError } from '../core/errors.ts';
 
 export interface Download {
   url: string;
@@ -38,6 +38,6 @@ async function get(original: string, env: NodeJS.ProcessEnv): Promise<Buffer> {
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return Buffer.from(await response.arrayBuffer());
   } catch (error) {
-    throw new UserError(`Cannot download ${url}: ${messageOf((error instanceof Error && error.cause) || error)}.`);
+    throw new UserError(`Cannot download ${url}: ${networkCause(error)}.`);
   }
 }

@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import type { RunnerName } from '../core/agent.ts';
 import { InputError, messageOf, UserError } from '../core/errors.ts';
 import { cached, type FetchOptions } from './cache.ts';
 import { addNode } from './kit-node.ts';
@@ -7,8 +8,6 @@ import { runProgram } from './run-program.ts';
 import { isExecutable } from './search-path.ts';
 
 export { KIT_MOUNT } from './kit-node.ts';
-
-export type KitRunner = 'claude-cli' | 'codex-cli';
 
 export const AGENT_CLI_VERSIONS = { 'claude-cli': '2.1.358', 'codex-cli': '0.177.3' } as const;
 
@@ -20,7 +19,7 @@ interface AgentCli {
   unpack: string[];
 }
 
-const AGENT_CLIS: Record<KitRunner, AgentCli> = {
+const AGENT_CLIS: Record<RunnerName, AgentCli> = {
   'claude-cli': {
     program: 'bin/claude',
     npmPackage: `@anthropic-ai/claude-code-linux-${process.arch}@${AGENT_CLI_VERSIONS['claude-cli']}`,
@@ -36,7 +35,7 @@ const AGENT_CLIS: Record<KitRunner, AgentCli> = {
 };
 
 /** A host folder with Node and one agent CLI, to be mounted read-only at `KIT_MOUNT`. */
-export async function ensureKit(runner: KitRunner, options: FetchOptions = {}): Promise<{ folder: string }> {
+export async function ensureKit(runner: RunnerName, options: FetchOptions = {}): Promise<{ folder: string }> {
   const env = options.env ?? process.env;
   const files = [AGENT_CLIS[runner].program, 'bin/node'];
   if (env.FORGEHAND_KIT_DIR) return { folder: preparedKit(resolve(env.FORGEHAND_KIT_DIR, runner), files) };
@@ -54,12 +53,6 @@ export async function ensureKit(runner: KitRunner, options: FetchOptions = {}): 
   }
   const name = `kit-${runner}-${AGENT_CLI_VERSIONS[runner]}-node-${process.versions.node}-${process.arch}`;
   return { folder: await cached({ name, files, build }, options) };
-}
-
-/** The kit's agent CLI, to run on this host. */
-export async function findAgentCli(runner: KitRunner, options: FetchOptions = {}): Promise<string> {
-  if (process.platform !== 'linux') throw new UserError(`The kit's ${runner} runs on Linux only.`);
-  return join((await ensureKit(runner, options)).folder, AGENT_CLIS[runner].program);
 }
 
 function preparedKit(folder: string, files: string[]): string {

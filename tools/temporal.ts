@@ -4,6 +4,7 @@ import { InputError, messageOf } from '../core/errors.ts';
 
 export const DEFAULT_TEMPORAL_PORT = 7233;
 const CALL_TIMEOUT_MS = 5000;
+const INDEXED_VALUE_TYPE_KEYWORD = 2;
 
 export interface TemporalSettings {
   address: string;
@@ -50,4 +51,13 @@ export function createTemporalClient({ namespace, ...target }: TemporalSettings)
 
 export function withDeadline<Result>(client: Client, call: () => Promise<Result>): Promise<Result> {
   return client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
+}
+
+/** Registers those of the search attributes that the namespace lacks, as keywords. */
+export async function registerKeywords(connection: Connection, namespace: string, names: string[]): Promise<void> {
+  const { customAttributes } = await connection.operatorService.listSearchAttributes({ namespace });
+  const missing = names.filter((name) => !(name in customAttributes));
+  if (missing.length === 0) return;
+  const searchAttributes = Object.fromEntries(missing.map((name) => [name, INDEXED_VALUE_TYPE_KEYWORD]));
+  await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
 }

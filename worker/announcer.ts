@@ -12,8 +12,7 @@ import { EDIT_GAP_MS, type Post, recordSent, recordTry, touchStatusComment, unse
 import { getSession, renameRepo } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../store/troubles.ts';
-import { itemsIn } from '../store/upkeep.ts';
-import { getWorkItem } from '../store/work-items.ts';
+import { getWorkItem, itemsIn } from '../store/work-items.ts';
 import { listingOf } from '../store/work-list.ts';
 import type { Log } from '../tools/log.ts';
 import { type Stoppable, startJobLoop, startLoop, stopAll } from '../tools/loop.ts';

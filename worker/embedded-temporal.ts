@@ -6,6 +6,7 @@ import { lockFile } from '../tools/file-lock.ts';
 import { findTool } from '../tools/find-tool.ts';
 import { requireFreePort } from '../tools/free-port.ts';
 import { answersOk, startServer } from '../tools/start-server.ts';
+import { registerKeywords } from '../tools/temporal.ts';
 
 export interface EmbeddedTemporalOptions {
   folder: string;
@@ -25,7 +26,6 @@ export interface EmbeddedTemporal {
 }
 
 const HOST = '127.0.0.1';
-const INDEXED_VALUE_TYPE_KEYWORD = 2;
 
 /** Temporal's dev server and UI on loopback, with their state in `folder`. They end when this process does. */
 export async function startEmbeddedTemporal(options: EmbeddedTemporalOptions): Promise<EmbeddedTemporal> {
@@ -82,14 +82,5 @@ function serverArguments({ folder, port, uiPort, searchAttributes }: EmbeddedTem
 /** The server's own flag counts only for a new database, and an upgrade may bring new attributes. */
 async function addMissingAttributes(address: string, names: string[]): Promise<void> {
   const connection = await Connection.connect({ address });
-  try {
-    const namespace = 'default';
-    const { customAttributes } = await connection.operatorService.listSearchAttributes({ namespace });
-    const missing = names.filter((name) => !(name in customAttributes));
-    if (missing.length === 0) return;
-    const searchAttributes = Object.fromEntries(missing.map((name) => [name, INDEXED_VALUE_TYPE_KEYWORD]));
-    await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
-  } finally {
-    await connection.close();
-  }
+  await registerKeywords(connection, 'default', names).finally(() => connection.close());
 }

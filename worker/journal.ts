@@ -1,5 +1,4 @@
-import { lastEventSeq } from '../store/events.ts';
-import { statusChanges } from '../store/upkeep.ts';
+import { lastEventSeq, statusChanges } from '../store/events.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import type { HomeWorker } from './home.ts';
 

@@ -1,6 +1,5 @@
-import { lastEventSeq } from '../store/events.ts';
+import { lastEventSeq, troubleEvents } from '../store/events.ts';
 import { setSetting, settleSetting } from '../store/settings.ts';
-import { troubleEvents } from '../store/upkeep.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import type { HomeWorker } from './home.ts';
 

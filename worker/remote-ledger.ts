@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { readSecret } from '../config/secrets.ts';
-import { codeOf, messageOf, NotFoundError, OutageError, StaleLeaseError } from '../core/errors.ts';
+import { NotFoundError, networkCause, OutageError, StaleLeaseError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';
 import { isLedgerCall, LEDGER_CALLS, LEDGER_PATH, VERSION_HEADER } from '../core/ledger-calls.ts';
 import { packageVersion } from '../tools/version.ts';
@@ -43,10 +43,7 @@ export function createRemoteLedger(apiUrl: string, tokenFile: string): Ledger {
     const { status, result, error } = await fetch(`${apiUrl}${LEDGER_PATH}/${name}`, request)
       .then(async (response) => ({ status: response.status, ...Answer.parse(await response.json()) }))
       .catch((fault) => {
-        throw new OutageError(
-          'ledger',
-          `Cannot reach Forgehand's API at ${apiUrl} (${codeOf(fault.cause) ?? messageOf(fault)}).`,
-        );
+        throw new OutageError('ledger', `Cannot reach Forgehand's API at ${apiUrl} (${networkCause(fault)}).`);
       });
     if (status === 200) return result;
     const message = error ?? `The API answered ${status}.`;

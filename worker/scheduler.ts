@@ -1,7 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { advanceQueue } from '../store/queue.ts';
-import { SpendingLimits } from '../store/spending.ts';
-import { countIn } from '../store/upkeep.ts';
+import { enforceSpendingLimits } from '../store/spending.ts';
+import { countItems } from '../store/work-items.ts';
 import { type Stoppable, startLoop } from '../tools/loop.ts';
 import { withDeadline } from '../tools/temporal.ts';
 import type { HomeWorker } from './home.ts';
@@ -10,12 +10,11 @@ const WAKE_AGAIN_MS = 5000;
 
 /** Wakes each queued workflow when its turn comes. It polls too, for changes that the command line makes. */
 export function startScheduler({ store, config, temporal, log }: HomeWorker): Stoppable {
-  const limits = new SpendingLimits(store, config);
   let wokenAt = new Map<string, number>();
 
   const loop = startLoop('scheduler', 300, log, async () => {
-    limits.enforce();
-    if (countIn(store, 'work_item', 'queued') === 0) return wokenAt.clear();
+    enforceSpendingLimits(store, config);
+    if (countItems(store, 'queued') === 0) return wokenAt.clear();
     const due = store.transaction(() => advanceQueue(store, config));
     const toWake = due.filter((key) => Date.now() - (wokenAt.get(key) ?? 0) > WAKE_AGAIN_MS);
     wokenAt = new Map(due.map((key) => [key, toWake.includes(key) ? Date.now() : (wokenAt.get(key) ?? 0)]));

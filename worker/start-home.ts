@@ -1,14 +1,13 @@
 import { createHomeActivities } from '../activities/home.ts';
 import { withRetries } from '../activities/with-retries.ts';
-import { PROVIDER_OF } from '../core/agent.ts';
 import { HOUR_MS } from '../core/period.ts';
 import { mainTaskQueue } from '../core/session.ts';
 import type { Redact } from '../core/text.ts';
-import { outputPrice } from '../core/usage.ts';
-import { listAgents, resolveAgent } from '../store/agents.ts';
 import { createLocalLedger } from '../store/local-ledger.ts';
 import { applyRetention } from '../store/retention.ts';
 import { installationId } from '../store/settings.ts';
+import { forgetTroublesOfRemovedParts } from '../store/troubles.ts';
+import { priceWarnings } from '../store/unpriced.ts';
 import { type Stoppable, startLoop, stopAll } from '../tools/loop.ts';
 import { packagePath } from '../tools/package-root.ts';
 import type { TemporalSettings } from '../tools/temporal.ts';
@@ -30,7 +29,8 @@ export async function startHomeWorker(
   settings: TemporalSettings,
 ): Promise<Stoppable & { ready: Promise<unknown> }> {
   const { store, config, log } = home;
-  warnOfUnknownPrices(home);
+  for (const warning of priceWarnings(store, config)) log.warn(warning);
+  forgetTroublesOfRemovedParts(store, config);
   const host = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
   const workflows = keepWorker(
     settings,
@@ -56,16 +56,4 @@ export async function startHomeWorker(
     start(home),
   );
   return { ...stopAll([host, workflows, retention, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
-}
-
-function warnOfUnknownPrices({ store, config, log }: HomeWorker): void {
-  const agents = listAgents(store).flatMap(({ name }) => resolveAgent(store, config, name) ?? []);
-  const unpriced = agents.filter(
-    ({ runner, model }) => outputPrice(config.prices, PROVIDER_OF[runner], model) === null,
-  );
-  for (const model of new Set(unpriced.map((agent) => agent.model))) {
-    log.warn(
-      `The price of ${model} is unknown, so cost caps cannot hold for it. Give it under "prices" in the config.`,
-    );
-  }
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { inert } from '../../core/markdown.ts';
-import { botTypeOf, isWriter } from '../../core/people.ts';
+import { isTrustedAuthor } from '../../core/people.ts';
 import { paragraphs } from '../../core/text.ts';
 import { getIssue, listComments } from '../../forge/issues.ts';
 import { getPull, listReviewComments, listReviews } from '../../forge/pulls.ts';
@@ -21,9 +21,7 @@ export function forgeTools({ host, briefing, bench }: Link): Tool[] {
 
   async function trusted<Said extends { user?: { login: string } | null }>(things: Said[]): Promise<Said[]> {
     const writers = await listPossibleAssignees(forge, repo);
-    return things.filter(
-      ({ user }) => botTypeOf(host.config, user?.login ?? '') || isWriter(host.config, writers, user?.login ?? ''),
-    );
+    return things.filter(({ user }) => isTrustedAuthor(host.config, writers, user?.login ?? ''));
   }
 
   async function describeIssue(number: number): Promise<string> {

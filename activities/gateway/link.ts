@@ -20,8 +20,6 @@ export interface Link {
   /** Passes on new messages, and returns the warnings to add to a tool's result. */
   catchUp(): Promise<string | undefined>;
   interrupt(interruption: Interruption): void;
-  /** A model response has been seen through. */
-  responded(): void;
   /** The container has shown life. */
   touch(): void;
 }

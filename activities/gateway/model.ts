@@ -11,6 +11,7 @@ import { DIALECTS, type Dialect, ModelRequest } from './dialects.ts';
 import { FaultWatch } from './fault-watch.ts';
 import { BadRequest, readJsonBody, refuse, sendJson } from './http.ts';
 import type { Link } from './link.ts';
+import { hasOneReading } from './one-reading.ts';
 import { type Exchange, exchange, type Receiver } from './upstream.ts';
 import { inputOf, UsageReader } from './usage-reader.ts';
 
@@ -21,7 +22,10 @@ interface ModelCall {
   path: string;
   headers: IncomingHttpHeaders;
   request: ModelRequest;
+  /** The request as it came, where that may be passed on. Writing a long one out again takes milliseconds. */
+  bytes?: Buffer;
   receiver: Receiver;
+  isWorkersOwn?: true;
 }
 
 type Metered = (Exchange & { reader: UsageReader }) | { kind: 'barred'; reason: string };
@@ -66,7 +70,7 @@ export class ModelRoute {
       },
     };
     const call = { path: this.dialect.path, headers: { 'anthropic-version': '2023-06-01' }, request: body, receiver };
-    const result = await this.#inTurn(() => this.#metered(call, []));
+    const result = await this.#inTurn(() => this.#metered({ ...call, isWorkersOwn: true }, []));
     if (result.kind !== 'answered') throw new Error(`The call to ${model} was ${result.kind}.`);
     return answerIn(JSON.parse(whole));
   }
@@ -87,8 +91,8 @@ export class ModelRoute {
 
   async #serve(incoming: IncomingMessage, response: ServerResponse, isFree: boolean): Promise<void> {
     const link = this.#link;
-    const { text, json } = await readJsonBody(incoming);
-    const request = ModelRequest.safeParse(json).data;
+    const body = await readJsonBody(incoming);
+    const request = ModelRequest.safeParse(body.json).data;
     if (!request) throw new BadRequest('A request must name its model.');
     const objection = this.dialect.objection(request) ?? (await this.#deniedTool(request));
     if (objection) return refuse(response, objection);
@@ -103,18 +107,16 @@ export class ModelRoute {
       },
     };
     const path = `${pathname}${searchParams.has('beta') ? '?beta=true' : ''}`;
-    const call = { path, headers: incoming.headers, request, receiver };
+    const bytes = hasOneReading(body, request) ? body.bytes : undefined;
+    const call = { path, headers: incoming.headers, request, bytes, receiver };
     if (isFree) return this.#end(response, await this.#exchange(call, new UsageReader(this.dialect), async () => {}));
 
     if (link.hostWasRefused && (await link.host.ledger.askForRefusedHosts(link.briefing.lease)))
       link.interrupt({ kind: 'approval' });
-    const result = await this.#metered(
-      call,
-      link.unreadTags.filter((tag) => text.includes(tag)),
-    );
+    const tags = link.unreadTags.filter((tag) => body.text.includes(tag));
+    const result = await this.#metered(call, tags);
     if (result.kind === 'barred') return refuse(response, result.reason);
     if (!this.#closing.signal.aborted) await this.#faults.see(result, result.reader.error);
-    if (result.reader.isFinal) link.responded();
     this.#end(response, result);
   }
 
@@ -149,7 +151,12 @@ export class ModelRoute {
   async #metered(call: ModelCall, tags: string[]): Promise<Metered> {
     const link = this.#link;
     const id = randomUUID();
-    const admission = await link.host.ledger.admitRequest(link.briefing.lease, id, call.request.model);
+    const admission = await link.host.ledger.admitRequest(
+      link.briefing.lease,
+      id,
+      call.request.model,
+      call.isWorkersOwn ?? false,
+    );
     if (!admission.allowed) {
       if (admission.interruption) link.interrupt(admission.interruption);
       return { kind: 'barred', reason: admission.reason };
@@ -158,7 +165,11 @@ export class ModelRoute {
     const reader = new UsageReader(this.dialect);
     const recordSeen = () =>
       this.#record(id, { usage: reader.usage, state: reader.isFinal ? 'complete' : 'streaming', tags });
-    const result = await this.#exchange({ ...call, request }, reader, recordSeen);
+    const result = await this.#exchange(
+      request === call.request ? call : { ...call, request, bytes: undefined },
+      reader,
+      recordSeen,
+    );
 
     if (reader.isFinal) {
       // What broke may have been the ledger.
@@ -175,7 +186,7 @@ export class ModelRoute {
     return { ...result, reader };
   }
 
-  #exchange({ path, headers, request, receiver }: ModelCall, reader: UsageReader, onUsage: () => Promise<void>) {
+  #exchange({ path, headers, request, bytes, receiver }: ModelCall, reader: UsageReader, onUsage: () => Promise<void>) {
     const { baseUrl, apiKey } = resolveProvider(this.#link.host.config, this.#provider);
     const passed = Object.entries(headers).filter(([name]) => this.dialect.passedHeaders.test(name));
     const outgoing = {
@@ -186,8 +197,7 @@ export class ModelRoute {
         'content-type': 'application/json',
         'accept-encoding': 'identity',
       },
-      // Always the parsed request, so the provider cannot read it otherwise than the gateway did.
-      body: Buffer.from(JSON.stringify(request)),
+      body: bytes ?? Buffer.from(JSON.stringify(request)),
       signal: this.#closing.signal,
     };
     return exchange(outgoing, receiver, reader, onUsage);

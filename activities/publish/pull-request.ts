@@ -1,6 +1,7 @@
 import { inert, withMarker } from '../../core/markdown.ts';
+import { sameName } from '../../core/names.ts';
 import { isDraftTitle, type PullText, pullBody, pullTitle } from '../../core/notices.ts';
-import { personOf, sameName } from '../../core/session.ts';
+import { personOf } from '../../core/session.ts';
 import { type Forge, unless } from '../../forge/client.ts';
 import { isOwn } from '../../forge/issues.ts';
 import type { Pull } from '../../forge/models.ts';

@@ -33,7 +33,9 @@ export async function callsFor(
         diff: clip(diff, MAX_SHOWN_DIFF_CHARS).split('\n').slice(0, 400),
       }),
     );
-  } else if (approve_before_push) {
+  }
+  // Both, since a rule may allow either one.
+  if (approve_before_push) {
     calls.push(
       callTo('push', {
         branch,

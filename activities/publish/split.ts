@@ -48,7 +48,8 @@ export async function publishSplit(publisher: Publisher, { subtasks = [] }: Agen
   const workspace = new Workspace(host, briefing);
   const { forge } = workspace;
   const { full_name: repo } = await workspace.currentRepo();
-  const existing = await listOwnIssues(forge, repo, session.text_at);
+  const parent = await getIssue(forge, repo, session.number ?? 0);
+  const existing = await listOwnIssues(forge, repo, parent.created_at);
   const children: Issue[] = [];
   for (const [at, { title, body }] of subtasks.entries()) {
     const key = `child:${lease.attempt_id}:${at}`;

@@ -8,7 +8,7 @@ import type { RunResult } from '../../core/run.ts';
 import { formatDuration, oneLine, tail } from '../../core/text.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import { cliRunner } from '../runners/index.ts';
-import type { CliRunner, Ending } from '../runners/runner.ts';
+import type { CliRunner, TurnEnd } from '../runners/runner.ts';
 import type { JobExit } from '../sandbox/exit.ts';
 import { OUT_FILES } from '../sandbox/job.ts';
 import { LineFollower } from '../sandbox/untrusted-file.ts';
@@ -28,7 +28,7 @@ export class AgentJob {
   readonly #output: LineFollower;
   /** The tags of the messages handed to the CLI. On disk, since the next worker must not hand them over again. */
   readonly #sentFile: string;
-  #ending: Ending | null = null;
+  #ending: TurnEnd | null = null;
   #conversationId: string | undefined;
   #lines = 0;
   #steering: Promise<void> = Promise.resolve();
@@ -43,26 +43,23 @@ export class AgentJob {
   async run(gateway: Gateway): Promise<RunResult> {
     const run = this.#run;
     const limits = run.host.config.sandbox;
-    run.agentIsRunning = true;
-    run.onMessages = () => {
-      this.#steering = this.#steering.catch(() => {}).then(() => this.#steer());
-      return this.#steering;
-    };
     const end = await run.job('agent', {
       plan: () => this.#plan(),
+      onMessages: () => {
+        this.#steering = this.#steering.catch(() => {}).then(() => this.#steer());
+        return this.#steering;
+      },
       tick: async () => {
         await this.#readOutput(CHUNKS_PER_TICK);
         // After its result the CLI has nothing more to say, and packing its work may take a while.
         if (gateway.isWaitingForModel || this.#ending) run.touch();
-        if (Date.now() - run.touchedAt < limits.silence_seconds * 1000) return;
+        if (run.silentMs < limits.silence_seconds * 1000) return;
         run.interrupt({
           kind: 'crashed',
           reason: `The agent CLI was silent for ${formatDuration(limits.silence_seconds)} (sandbox.silence_seconds).`,
         });
       },
     });
-    run.agentIsRunning = false;
-    run.onMessages = async () => {};
     await this.#readOutput(Number.POSITIVE_INFINITY);
 
     const result = end.kind === 'exited' ? await this.#judge(end.exit) : undefined;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Session } from '../../core/ledger.ts';
-import { botTypeOf, isWriter } from '../../core/people.ts';
+import { isTrustedAuthor } from '../../core/people.ts';
 import { oneLine } from '../../core/text.ts';
 import { downloadAttachment, getIssueAttachments } from '../../forge/attachments.ts';
 import type { Attachment } from '../../forge/models.ts';
@@ -66,6 +66,6 @@ export async function trustedIssueAttachments(
   const vouched = assets.filter(({ created_at }) => created_at < text_at);
   if (vouched.length === assets.length) return assets;
   const author = user?.login ?? '';
-  const isTrusted = botTypeOf(config, author) || isWriter(config, await listPossibleAssignees(forge, repo), author);
+  const isTrusted = isTrustedAuthor(config, await listPossibleAssignees(forge, repo), author);
   return isTrusted ? assets : vouched;
 }

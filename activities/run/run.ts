@@ -23,23 +23,25 @@ const MAX_LINE_CHARS = 4000;
 export interface JobHooks {
   plan(): Promise<Omit<Job, 'deadline' | 'max_output_bytes'>>;
   tick?(): Promise<void>;
+  /** Called whenever `unread` has been brought up to date. */
+  onMessages?(): Promise<void>;
 }
+
+const isSpent = (interruption: Interruption | null | undefined) =>
+  interruption?.kind === 'capped' && interruption.cap.cap !== 'wall_clock';
 
 /** One attempt under way: it keeps in step with the ledger, and knows why the container must stop when it must. */
 export class Run implements Link {
   readonly host: Host;
   readonly briefing: Briefing;
   readonly bench: Bench;
-  interruption: Interruption | undefined;
-  agentIsRunning = false;
   hostWasRefused = false;
-  responses = 0;
-  touchedAt = Date.now();
-  /** What the model has yet to read. */
-  unread: Message[];
-  onMessages: () => Promise<void> = async () => {};
   readonly #cancellation: Cancellation;
   readonly #bell = new Bell();
+  #job: { name: JobName; hooks: JobHooks } | undefined;
+  #interruption: Interruption | undefined;
+  #unread: Message[];
+  #touchedAt = Date.now();
   #wallMsLeft: number;
   #spentAt: number | undefined;
 
@@ -47,26 +49,39 @@ export class Run implements Link {
     this.host = host;
     this.briefing = briefing;
     this.bench = bench;
-    this.unread = briefing.messages;
+    this.#unread = briefing.messages;
     this.#wallMsLeft = wallMsLeft(briefing.item);
     this.#cancellation = cancellation;
     cancellation.signal.addEventListener('abort', this.#bell.ring);
   }
 
+  get interruption(): Interruption | undefined {
+    return this.#interruption;
+  }
+
+  get agentIsRunning(): boolean {
+    return this.#job?.name === 'agent';
+  }
+
+  get silentMs(): number {
+    return Date.now() - this.#touchedAt;
+  }
+
+  /** What the model has yet to read. */
+  get unread(): Message[] {
+    return this.#unread;
+  }
+
   get unreadTags(): string[] {
-    return this.unread.map(({ tag }) => tag);
+    return this.#unread.map(({ tag }) => tag);
   }
 
   touch(): void {
-    this.touchedAt = Date.now();
-  }
-
-  responded(): void {
-    this.responses++;
+    this.#touchedAt = Date.now();
   }
 
   interrupt(interruption: Interruption): void {
-    this.interruption ??= interruption;
+    this.#interruption ??= interruption;
     this.#bell.ring();
   }
 
@@ -88,7 +103,7 @@ export class Run implements Link {
   async catchUp(): Promise<string | undefined> {
     await this.#pulse().catch(() => {});
     return (
-      this.unread
+      this.#unread
         .filter(({ kind }) => kind === 'note')
         .map(showMessage)
         .join('\n\n') || undefined
@@ -106,6 +121,17 @@ export class Run implements Link {
 
   /** Runs one container on the wall clock. */
   async job(name: JobName, hooks: JobHooks): Promise<JobEnd> {
+    // Checking finished work costs no tokens.
+    if (name === 'check' && isSpent(this.#interruption)) this.#interruption = undefined;
+    this.#job = { name, hooks };
+    try {
+      return await this.#runContainer(name, hooks);
+    } finally {
+      this.#job = undefined;
+    }
+  }
+
+  async #runContainer(name: JobName, hooks: JobHooks): Promise<JobEnd> {
     const { ledger, config } = this.host;
     const { lease } = this.briefing;
     const { sandbox } = this.bench;
@@ -124,7 +150,7 @@ export class Run implements Link {
       onPull: (text) => this.transcribe([{ key: `pull:${text}`, kind: 'system', text }]),
       // These come right after a response, which the CLI may not yet have saved in its conversation.
       stopsGently: () =>
-        name === 'agent' && ['approval', 'capped', 'held', 'outage'].includes(this.interruption?.kind ?? ''),
+        name === 'agent' && ['approval', 'capped', 'held', 'outage'].includes(this.#interruption?.kind ?? ''),
       onStart: () => ledger.startClock(lease),
       onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
       tick: async () => {
@@ -135,28 +161,26 @@ export class Run implements Link {
           ordered = deadline();
           sandbox.order(name, { do: 'deadline', at: ordered });
         }
-        return this.interruption !== undefined;
+        return this.#interruption !== undefined;
       },
     });
   }
 
   async #mustStop(): Promise<boolean> {
     if (this.#cancellation.isRequested()) this.interrupt({ kind: 'stopped' });
-    if (!this.interruption) await this.#pulse().catch(unlessLedgerIsAway);
-    return this.interruption !== undefined;
+    if (!this.#interruption) await this.#pulse().catch(unlessLedgerIsAway);
+    return this.#interruption !== undefined;
   }
 
   async #pulse(): Promise<void> {
     const { interruption, messages, wall_ms_left } = await this.host.ledger.pulse(this.briefing.lease);
-    this.unread = messages;
+    this.#unread = messages;
     this.#wallMsLeft = wall_ms_left;
-    const isSpent = interruption?.kind === 'capped' && interruption.cap.cap !== 'wall_clock';
-    this.#spentAt = isSpent ? (this.#spentAt ?? Date.now()) : undefined;
-    // Checking finished work costs no tokens.
+    this.#spentAt = isSpent(interruption) ? (this.#spentAt ?? Date.now()) : undefined;
     const mayGoOn =
       this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || !this.agentIsRunning);
     if (interruption && !mayGoOn) this.interrupt(interruption);
-    else await this.onMessages();
+    else await this.#job?.hooks.onMessages?.();
   }
 }
 

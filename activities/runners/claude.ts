@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { agentMessageJsonSchema } from '../../core/agent-message.ts';
 import { GATEWAY_URL, INSIDE } from '../sandbox/job.ts';
-import { type CliRunner, DUMMY_KEY, MCP_SERVER_NAME, type Reading, skillFiles } from './runner.ts';
+import { type CliReading, type CliRunner, DUMMY_KEY, MCP_SERVER_NAME, skillFiles } from './runner.ts';
 
 const READING_TOOLS = ['Read', 'Glob', 'Grep'];
 const WRITING_TOOLS = ['Bash', 'Edit', 'Write', 'Agent'];
@@ -48,8 +48,8 @@ const Event = z
 
 const userLine = (content: string) => JSON.stringify({ type: 'user', message: { role: 'user', content } });
 
-function linesOf(blocks: z.infer<typeof Block>[], fromModel: boolean): Reading['lines'] {
-  return blocks.flatMap(({ type, text, name, input, content }): Reading['lines'] => {
+function linesOf(blocks: z.infer<typeof Block>[], fromModel: boolean): CliReading['lines'] {
+  return blocks.flatMap(({ type, text, name, input, content }): CliReading['lines'] => {
     if (type === 'text' && text && fromModel) return [{ kind: 'text', text }];
     if (type === 'tool_use') return [{ kind: 'tool', text: `${name} ${JSON.stringify(input)}` }];
     if (type !== 'tool_result') return [];

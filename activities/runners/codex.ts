@@ -3,7 +3,7 @@ import { strictAgentMessageJsonSchema } from '../../core/agent-message.ts';
 import { INSIDE } from '../sandbox/job.ts';
 import { KEY_VARIABLE, settingsFiles } from './codex-settings.ts';
 import { findJson } from './jobs/find-json.ts';
-import { type CliRunner, DUMMY_KEY, type Reading, skillFiles } from './runner.ts';
+import { type CliReading, type CliRunner, DUMMY_KEY, skillFiles } from './runner.ts';
 
 const SCHEMA_FILE = 'message.schema.json';
 
@@ -38,12 +38,12 @@ const Event = z
   .object({ type: z.string(), thread_id: z.uuid(), item: Item, error: z.object({ message: z.string() }) })
   .partial();
 
-function started(item: z.infer<typeof Item>): Reading['lines'] {
+function started(item: z.infer<typeof Item>): CliReading['lines'] {
   if (item.command) return [{ kind: 'tool', text: `Bash ${JSON.stringify({ command: item.command })}` }];
   return item.tool ? [{ kind: 'tool', text: `${item.tool} ${JSON.stringify(item.arguments ?? {})}` }] : [];
 }
 
-function completed(item: z.infer<typeof Item>): Reading {
+function completed(item: z.infer<typeof Item>): CliReading {
   switch (item.type) {
     case 'agent_message': {
       const text = item.text ?? '';

@@ -12,17 +12,17 @@ export interface Launch {
 }
 
 /** How the CLI's latest turn ended. */
-export interface Ending {
+export interface TurnEnd {
   output?: unknown;
   error?: string;
 }
 
 /** What one line of a CLI's output says. */
-export interface Reading {
+export interface CliReading {
   lines: Omit<TranscriptLine, 'key'>[];
   conversationId?: string;
   /** Null when a new turn has begun. */
-  ending?: Ending | null;
+  ending?: TurnEnd | null;
 }
 
 export interface GivenFile {
@@ -51,7 +51,7 @@ export interface CliRunner {
   policyName?(tool: string, input: unknown, capability: Capability): string;
   /** The input line that hands a running CLI a message. Absent where it takes none, and must be restarted. */
   steer?(text: string): string;
-  read(line: string): Reading;
+  read(line: string): CliReading;
 }
 
 /** The CLIs need some key; the gateway replaces it. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { LastingError, OutageError } from '../../core/errors.ts';
-import { oneLine } from '../../core/text.ts';
+import { complaintIn } from '../../core/text.ts';
 import { apiPrefix, engineRequest } from '../../tools/engine-request.ts';
 import { PullProgress } from './pull-progress.ts';
 
@@ -30,7 +30,7 @@ export function usualDockerHost(env = process.env): string {
   return `unix://${[...own, '/var/run/docker.sock', '/run/podman/podman.sock'].find(existsSync) ?? '/var/run/docker.sock'}`;
 }
 
-const said = (body: string) => oneLine(/"(?:message|error)":\s*"((?:[^"\\]|\\.)*)"/.exec(body)?.[1] ?? body, 400);
+const said = (body: string) => complaintIn(body, 400);
 
 /** The few calls of the Docker API that a sandbox needs. Podman serves them too. */
 export class Engine {

@@ -3,8 +3,8 @@ import { forgeOf } from '../../forge/bots.ts';
 import type { CommitStatus, Payload } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
 import { listChecks, listOpenHeads } from '../../forge/repos.ts';
-import { sessionsWithOpenPull } from '../../store/open-pulls.ts';
 import type { SessionRow } from '../../store/sessions.ts';
+import { sessionsWithOpenPull } from '../../store/sessions.ts';
 import { addTrigger, recordIgnored } from '../../store/triggers.ts';
 import type { Books } from '../service.ts';
 

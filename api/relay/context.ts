@@ -1,4 +1,4 @@
-import { parseCommentCommand } from '../../core/parse-command.ts';
+import { parseCommentCommand, saysMoreThanCommand } from '../../core/parse-command.ts';
 import { paragraphs } from '../../core/text.ts';
 import { addMessage, FORGEHAND } from '../../store/messages.ts';
 import { type SessionRow, setIssueText } from '../../store/sessions.ts';
@@ -22,7 +22,7 @@ export function giveIssueText(
   setIssueText(store, session.id, { title, body, text_at: asked.at });
 }
 
-const isOnlyACommand = (text: string) => !/[\r\n]/.test(text.trim()) && parseCommentCommand(text) !== null;
+const isOnlyACommand = (text: string) => parseCommentCommand(text) !== null && !saysMoreThanCommand(text);
 
 export function giveComments(
   store: Store,

@@ -7,10 +7,8 @@ import { installationId } from '../../store/settings.ts';
 import { markSignalled, type Trigger, unsignalledTriggers } from '../../store/triggers.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
 import { type Stoppable, startJobLoop, startLoop, stopAll } from '../../tools/loop.ts';
-import { withDeadline } from '../../tools/temporal.ts';
+import { registerKeywords, withDeadline } from '../../tools/temporal.ts';
 import type { Service } from '../service.ts';
-
-const KEYWORD = 2;
 
 /** Tells each stored trigger's workflow, starting it if need be, and keeps watch on Temporal. */
 export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' | 'temporal' | 'log'>): Stoppable {
@@ -20,16 +18,13 @@ export function startDispatcher({ store, temporal, log }: Pick<Service, 'store' 
 
   /** A workflow that set an unregistered attribute would be stuck, so it sets none where that fails. */
   async function registerAttributes(): Promise<boolean> {
-    const { operatorService } = temporal.connection as Connection;
+    const names = Object.values(SEARCH_ATTRIBUTES);
     try {
-      const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
-      const missing = Object.values(SEARCH_ATTRIBUTES).filter((name) => !(name in customAttributes));
-      const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
-      if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
+      await registerKeywords(temporal.connection as Connection, namespace, names);
       return true;
     } catch (error) {
       log.warn(
-        `Workflows will have no search attributes (${messageOf(error)}). Register ${Object.values(SEARCH_ATTRIBUTES).join(', ')} as keywords.`,
+        `Workflows will have no search attributes (${messageOf(error)}). Register ${names.join(', ')} as keywords.`,
       );
       return false;
     }

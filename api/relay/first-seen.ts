@@ -1,4 +1,4 @@
-import { sameName } from '../../core/session.ts';
+import { sameName } from '../../core/names.ts';
 import { clip, paragraphs } from '../../core/text.ts';
 import { type Issue, Payload } from '../../forge/models.ts';
 import { bodiesSentBy } from '../../store/deliveries.ts';

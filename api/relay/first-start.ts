@@ -1,9 +1,31 @@
+import { matchesGlob } from '../../core/glob.ts';
+import { DAY_MS } from '../../core/period.ts';
 import type { Forge } from '../../forge/client.ts';
-import { getSetting, settleSetting } from '../../store/settings.ts';
+import { getSetting, setSetting, settleSetting } from '../../store/settings.ts';
 import type { Store } from '../../store/store.ts';
+import type { Books } from '../service.ts';
 
-export function markFirstStart(store: Store): void {
-  settleSetting(store, 'started_at', String(store.now()));
+const ALLOWED_SINCE = 'allowed_since';
+/** Someone who asks, sees that the repository is not allowed and adds it, need not ask again. */
+const GRACE_MS = DAY_MS;
+
+const globsSince = (store: Store): [glob: string, at: number][] => JSON.parse(getSetting(store, ALLOWED_SINCE) ?? '[]');
+
+/** Notes the first start, and the first start with each glob of `allowed_repos`. */
+export function markStart({ store, config }: Books): void {
+  store.transaction(() => {
+    settleSetting(store, 'started_at', String(store.now()));
+    const known = globsSince(store);
+    const added = config.allowed_repos.filter((glob) => !known.some(([other]) => other === glob));
+    const at = known.length > 0 ? store.now() - GRACE_MS : 0;
+    setSetting(store, ALLOWED_SINCE, JSON.stringify([...known, ...added.map((glob) => [glob, at])]));
+  });
+}
+
+/** Adding a repository must not set off every old mention in it. */
+export function allowedSince(store: Store, repo: string): number {
+  const times = globsSince(store).flatMap(([glob, at]) => (matchesGlob(glob, repo) ? at : []));
+  return times.length > 0 ? Math.min(...times) : 0;
 }
 
 /**

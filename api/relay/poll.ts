@@ -1,5 +1,5 @@
+import { isAllowedRepo } from '../../config/repos.ts';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
-import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { forgeOf } from '../../forge/bots.ts';
@@ -7,16 +7,11 @@ import { type Forge, isRefusal } from '../../forge/client.ts';
 import { searchChangedIssues } from '../../forge/issues.ts';
 import type { Issue } from '../../forge/models.ts';
 import { getVersion, listPossibleAssignees } from '../../forge/repos.ts';
-import { addDelivery } from '../../store/deliveries.ts';
+import { addDelivery, hasSentWebhooks, isPollBeingRetried, retryExhaustedDeliveries } from '../../store/deliveries.ts';
 import { getSeen } from '../../store/issues-seen.ts';
+import { sessionsToWatchCi } from '../../store/sessions.ts';
 import { getSetting, setSetting } from '../../store/settings.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
-import {
-  hasSentWebhooks,
-  isPollBeingRetried,
-  retryExhaustedDeliveries,
-  sessionsWithOpenPulls,
-} from '../../store/upkeep.ts';
 import { type Stoppable, startLoop } from '../../tools/loop.ts';
 import { checkCi } from './ci.ts';
 import { firstStart } from './first-start.ts';
@@ -91,7 +86,7 @@ async function pollIssues(books: LoggedBooks): Promise<void> {
 /** The search also covers every public repository, where anyone is a writer of their own. */
 async function concernsUs(books: LoggedBooks, forge: Forge, repo: Issue['repository']): Promise<boolean> {
   const { store, config } = books;
-  if (!config.allowed_repos.some((glob) => matchesGlob(glob, repo.full_name))) return false;
+  if (!isAllowedRepo(config, repo.full_name)) return false;
   if (hasSentWebhooks(store, repo.id)) return true;
   const writers = await listPossibleAssignees(forge, repo.full_name).catch(passOver(books, repo.full_name));
   return writers?.some((login) => botTypeOf(config, login)) ?? false;
@@ -100,7 +95,7 @@ async function concernsUs(books: LoggedBooks, forge: Forge, repo: Issue['reposit
 /** Forgejo sends no event for outside CI. Each poll takes the next few open pull requests, and returns its place. */
 async function pollChecks(books: LoggedBooks, after: string): Promise<string> {
   const { store, config } = books;
-  const sessions = sessionsWithOpenPulls(store, store.now() - CI_WATCH_MS, after, CI_CHECKS_PER_POLL);
+  const sessions = sessionsToWatchCi(store, store.now() - CI_WATCH_MS, after, CI_CHECKS_PER_POLL);
   for (const session of sessions.filter(({ type }) => config.types[type]?.triggers.ci_failure)) {
     await checkCi(books, session).catch(passOver(books, session.key));
   }

@@ -6,7 +6,7 @@ import { getPull } from '../../forge/pulls.ts';
 import { listPossibleAssignees } from '../../forge/repos.ts';
 import { sessionsAt } from '../../store/sessions.ts';
 import type { Books } from '../service.ts';
-import { firstStart, lastRestore } from './first-start.ts';
+import { allowedSince, firstStart, lastRestore } from './first-start.ts';
 import { type Entry, happeningOf, openingOf, readReviews } from './happenings.ts';
 
 /** An issue or pull request as the forge has it now. */
@@ -55,6 +55,6 @@ export async function readIssue(
   const answered = entries.filter(
     ({ kind, actor, at }) => kind === 'comment' && botTypeOf(config, actor) && at < restoredAt,
   );
-  const not_before = Math.max(firstStart(store, forge), ...answered.map(({ at }) => at + 1));
+  const not_before = Math.max(firstStart(store, forge), allowedSince(store, repo), ...answered.map(({ at }) => at + 1));
   return { issue, entries, possible_assignees, bot_pull, not_before, is_settled };
 }

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { isAllowedRepo } from '../../config/repos.ts';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
-import { matchesGlob } from '../../core/glob.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { backoffMs } from '../../core/run.ts';
 import { clip } from '../../core/text.ts';
 import { asAnyBot } from '../../forge/bots.ts';
 import { type Forge, isRefusal } from '../../forge/client.ts';
 import { Payload } from '../../forge/models.ts';
-import { type Delivery, deliveryBody, dueDeliveries } from '../../store/deliveries.ts';
+import { type Delivery, deliveryBody, dueDeliveries, lastDeliverySeq } from '../../store/deliveries.ts';
+import type { Store } from '../../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
 import { type Stoppable, startJobLoop } from '../../tools/loop.ts';
 import type { Books, Service } from '../service.ts';
@@ -20,6 +21,8 @@ export type LoggedBooks = Books & Pick<Service, 'log'>;
 
 export const MAX_TRIES = 5;
 const BATCH = 200;
+/** A flood is this many deliveries in `lookMs`. The relay gives way to one for `maxMs` at a time. */
+const FLOOD = { deliveries: 10, lookMs: 50, maxMs: 1000 };
 
 /** Handles stored deliveries. Those about one issue share one reading of it; a fault holds up no other issue. */
 export function startRelay(service: LoggedBooks): Stoppable {
@@ -35,16 +38,24 @@ export function startRelay(service: LoggedBooks): Stoppable {
     for (const [key, group] of groups) {
       jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
     }
-    // In a flood each stored batch rings the loop, and the intake comes first.
-    if (due.length === BATCH) await sleep(25);
+    if (due.length >= FLOOD.deliveries) await giveWayToFlood(store);
   });
   store.changes.on('delivery', loop.ring);
   return loop;
 }
 
+/** A delivery that the intake cannot take is gone, while one that is stored can wait. */
+async function giveWayToFlood(store: Store): Promise<void> {
+  for (let waited = 0; waited < FLOOD.maxMs; waited += FLOOD.lookMs) {
+    const before = lastDeliverySeq(store);
+    await sleep(FLOOD.lookMs);
+    if (lastDeliverySeq(store) - before < FLOOD.deliveries) return;
+  }
+}
+
 /** Why a delivery needs no look at the forge, if it needs none. */
 function reasonToSkip({ config }: LoggedBooks, { event, action, repo, number, sender }: Delivery): string | null {
-  if (repo && !config.allowed_repos.some((glob) => matchesGlob(glob, repo))) return `${repo} is not in allowed_repos.`;
+  if (repo && !isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
   if (event === 'status' || event === 'action_run_failure') return null;
   if (number === null) return 'It concerns no issue or pull request.';
   if (event !== 'issue_comment' && event !== 'pull_request_comment') return null;

@@ -1,6 +1,6 @@
 import type { Command } from '../../core/command.ts';
 import { issueRef } from '../../core/ledger.ts';
-import { actorFor, botTypeOf, isWriter } from '../../core/people.ts';
+import { actorFor, botTypeOf, isTrustedAuthor, isWriter } from '../../core/people.ts';
 import { type Route, route, type Scene } from '../../core/routing.ts';
 import { listAgentsByType } from '../../store/agents.ts';
 import { closeChildIssue, parentOfIssue, reopenChildIssue } from '../../store/artifacts.ts';
@@ -49,7 +49,7 @@ export function routeIssue(books: Books, reading: Reading): string[] {
     .filter(({ entry_id }) => !known.has(entry_id))
     .flatMap((entry) => {
       if (entry.at < reading.not_before)
-        return 'Older entries start nothing: they are from before the first start, or were answered before a restore.';
+        return 'Older entries start nothing: they are from before the first start or the repository was allowed, or were answered before a restore.';
       // A stranger's words start nothing, and there may be any amount of them.
       const counts = isWriter(config, reading.possible_assignees, entry.actor);
       return routeEntry(books, { ...reading, payloadsBy }, counts ? asFirstWritten(payloadsBy, entry) : entry);
@@ -107,7 +107,7 @@ function routeEntry(books: Books, reading: Sighting, entry: Entry): string[] {
   return routing.map((one) => `${what}: ${storeRoute(books, reading, entry, one)}`);
 }
 
-function storeRoute(books: Books, reading: Sighting, entry: Entry, { type, command, refusal }: Route): string {
+function storeRoute(books: Books, reading: Sighting, entry: Entry, { type, command, refusal, part }: Route): string {
   const { store, config } = books;
   const { issue } = reading;
   const { id: repo_id, full_name: repo } = issue.repository;
@@ -116,7 +116,13 @@ function storeRoute(books: Books, reading: Sighting, entry: Entry, { type, comma
     at: entry.at,
     comment_id: entry.kind === 'comment' ? entry.comment_id : undefined,
   };
-  const trigger = { source: entry.source, source_id: entry.id, actor: actorFor(config, entry.actor), command, origin };
+  const trigger = {
+    source: entry.source,
+    source_id: part ? `${entry.id}:${part}` : entry.id,
+    actor: actorFor(config, entry.actor),
+    command,
+    origin,
+  };
   if (refusal) {
     recordIgnored(store, { repo_id, repo, type }, trigger, refusal);
     return refusal;
@@ -150,7 +156,7 @@ function takeText(
   session: SessionRow,
 ): boolean {
   const author = issue.user?.login ?? '';
-  const trusted = isWriter(config, possible_assignees, author) || botTypeOf(config, author);
+  const trusted = isTrustedAuthor(config, possible_assignees, author);
   // A stranger's later edit is taken only when a writer assigns or labels the issue anew.
   if (!trusted && session.text_at > 0 && entry.kind !== 'assigned' && entry.kind !== 'labelled') return true;
   const text = trusted ? issue : textAsAsked(payloadsBy, issue, entry, entries);

@@ -9,6 +9,7 @@ import {
 import { installationId } from '../../store/settings.ts';
 import type { Store } from '../../store/store.ts';
 import { authenticate, type Identity, identityOfHash } from '../../store/tokens.ts';
+import { bearerToken } from '../bearer.ts';
 import { Guesses } from './guesses.ts';
 import { HttpError } from './problem.ts';
 
@@ -58,7 +59,7 @@ export class Access {
   }
 
   identify(request: Request): Caller {
-    const [, token] = /^Bearer +(.+)$/i.exec(request.get('authorization') ?? '') ?? [];
+    const token = bearerToken(request);
     if (!token) return this.#byCookie(request);
     const identity = this.#check(request, token);
     return {

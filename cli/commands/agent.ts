@@ -8,14 +8,15 @@ import {
   deleteAgent,
   listAgents,
   listAgentsByType,
+  listPool,
   requireAgent,
   resolveAgent,
-  runningSessions,
+  seedAgents,
   updateAgent,
 } from '../../store/agents.ts';
 import { type Context, openContext } from '../context.ts';
 import { commaList, listed } from '../lists.ts';
-import { fields, printable, report, reportCommand, table } from '../output.ts';
+import { fields, printable, remark, report, reportCommand, table } from '../output.ts';
 import { registerInstall } from './agent-install.ts';
 
 interface Options {
@@ -47,17 +48,18 @@ export function register(program: Command): void {
   const createExample = 'agent create dev-ui --type dev --match-labels ui,css';
   withFieldOptions(reportCommand(agent, 'create <name>', 'Add an agent to a type’s pool', createExample))
     .requiredOption('--type <type>', 'its type in the config file')
-    .action((name: string, options: Options, command: Command) => {
+    .action(async (name: string, options: Options, command: Command) => {
       const { store, config, actor } = open(command);
       const created = createAgent(store, config, { name, ...changesOf(options) }, actor);
       report(options, created, () => `Created ${created.name}, of type ${created.type}.`);
+      if (options.model) await warnOfPrice({ store, config }, created.name);
     });
 
   const updateExample = 'agent update dev-ui --skills pdf,charts --reset model';
   withFieldOptions(reportCommand(agent, 'update <name>', 'Change an agent, from its next dispatch', updateExample))
     .option('--type <type>', 'move it to another type')
     .option('--reset <fields>', `drop overrides: ${RESETTABLE.join(', ')}`, commaList)
-    .action((name: string, options: Options, command: Command) => {
+    .action(async (name: string, options: Options, command: Command) => {
       const changes = changesOf(options);
       if (Object.keys(changes).length === 0) {
         throw new InputError('Say what to change, such as --model. `forgehand agent update --help` lists the options.');
@@ -65,6 +67,7 @@ export function register(program: Command): void {
       const { store, config, actor } = open(command);
       const updated = updateAgent(store, config, name, changes, actor);
       report(options, updated, () => printable(`Updated ${updated.name}. It applies from the next dispatch.`));
+      if (options.model) await warnOfPrice({ store, config }, updated.name);
     });
 
   reportCommand(agent, 'delete <name>', 'Delete an agent; a run under way goes on', 'agent delete dev-ui').action(
@@ -72,6 +75,12 @@ export function register(program: Command): void {
   );
 
   registerInstall(agent);
+}
+
+async function warnOfPrice({ store, config }: Pick<Context, 'store' | 'config'>, name: string): Promise<void> {
+  // The price table would slow down every other agent command.
+  const { priceWarnings } = await import('../../store/unpriced.ts');
+  for (const warning of priceWarnings(store, config, [name])) remark(printable(warning));
 }
 
 const RESETTABLE = ['model', 'prompt-appendix', 'match-labels', 'notes', 'skills', 'skills-eager'];
@@ -110,16 +119,10 @@ function changesOf(options: Options): Record<string, unknown> {
 
 function list({ store, config }: Context, options: Options): void {
   const { type } = options;
-  const agents = type === undefined ? listAgents(store) : listAgentsByType(store, type);
-  if (type !== undefined && agents.length === 0 && !findType(config, type)) {
+  const rows = listPool(store, config, type);
+  if (type !== undefined && rows.length === 0 && !findType(config, type)) {
     throw new InputError(`There is no type "${type}". ${suggestName(type, Object.keys(config.types))}`);
   }
-  const sessions = runningSessions(store);
-  const rows = agents.map((agent) => {
-    const running = sessions.get(agent.name) ?? [];
-    const atRest = findType(config, agent.type) ? 'idle' : 'no_type';
-    return { ...agent, status: running.length > 0 ? 'busy' : atRest, running };
-  });
   report(options, rows, () =>
     table(
       ['NAME', 'TYPE', 'MODEL', 'LABELS', 'SKILLS', 'STATUS'],
@@ -173,6 +176,7 @@ function remove({ store, config, actor }: Context, name: string, options: Option
   const deleted = deleteAgent(store, name, actor);
   const lines = [`Deleted ${deleted.name}.`];
   if (listAgents(store).length === 0) {
+    seedAgents(store, config);
     lines.push('No agent is left, so each type gets its default agent again.');
   } else if (findType(config, deleted.type) && listAgentsByType(store, deleted.type).length === 0) {
     lines.push(`The type ${deleted.type} can take no work until you run \`forgehand agent create\` for it.`);

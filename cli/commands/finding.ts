@@ -2,8 +2,9 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../core/errors.ts';
 import { FINDING_STATUSES } from '../../core/finding.ts';
 import { diagnose, synthesize } from '../finding/jobs.ts';
-import { wholeNumberUpTo, withCommonOptions, withFieldOptions, withRunnerOptions } from '../finding/options.ts';
+import { withCommonOptions, withFieldOptions, withRunnerOptions } from '../finding/options.ts';
 import { changeFinding, fileFinding, listMatches, showFinding } from '../finding/records.ts';
+import { wholeNumber } from '../options.ts';
 import { reportCommand } from '../output.ts';
 
 const DEFAULT_LIMIT = 20;
@@ -27,7 +28,7 @@ export function register(program: Command): void {
   subcommand('search [query...]', 'Find findings; with no query, list the newest', 'search "ECONNRESET on upload"')
     .option('--similar-to <id>', 'find those like this one')
     .addOption(new Option('--status <status>', 'only those with this status').choices(FINDING_STATUSES))
-    .option('--limit <count>', 'the most to show', wholeNumberUpTo(MAX_LIMIT), DEFAULT_LIMIT)
+    .option('--limit <count>', 'the most to show', wholeNumber(1, MAX_LIMIT), DEFAULT_LIMIT)
     .action(listMatches);
 
   const findCause = subcommand(

@@ -29,7 +29,10 @@ export function register(program: Command): void {
     .option('--model <name>', "the bots' model")
     .option('--model-key-file <file>', 'a file with the Anthropic API key')
     .option('--image <name>', "one image for all repositories (default: by each one's language)")
-    .option('--issue-cost <dollars>', 'the most that one issue may cost (default: 10)')
+    .option(
+      '--issue-cost <dollars>',
+      'the most that one request may cost; with the reviews and child issues that it causes, three times that (default: 10)',
+    )
     .option('--daily-cost <dollars>', 'the most that a day may cost (default: 50)')
     .option('--time-zone <name>', "where days begin (default: this host's)")
     .option('--allow-registries', "let agents reach the package registries of this host's npm, pip and go")

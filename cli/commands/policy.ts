@@ -3,11 +3,10 @@ import { InputError } from '../../core/errors.ts';
 import { checkInput } from '../../core/input.ts';
 import { sameName } from '../../core/names.ts';
 import { ENVIRONMENTS, type Environment } from '../../core/policy.ts';
-import { requireAgent } from '../../store/agents.ts';
-import { explainFor } from '../../store/operator.ts';
 import {
   addRule,
   explainCall,
+  explainFor,
   type ListedRule,
   listRules,
   NewRule,
@@ -50,8 +49,10 @@ function json(text: string): unknown {
   }
 }
 
+/** The config file is read only when an agent is named, which may be a type's default that has yet to be made. */
 function open(command: Command): State {
-  const state = openState(command);
+  const { agent = '*' } = command.opts<Options>();
+  const state = agent === '*' ? openState(command) : openContext(command, { checkSecrets: false });
   seedRules(state.store);
   return state;
 }
@@ -70,7 +71,7 @@ export function register(program: Command): void {
   withRuleOptions(reportCommand(policy, 'add <tool-glob>', 'Add a rule', addExample)).action(
     (tool: string, options: Options, command: Command) => {
       if (options.maxAuthority === undefined) throw new InputError('Say what it grants: --max-authority 0, 1 or 2.');
-      const rule = checkInput(NewRule, changesOf({ ...options, tool }, command), 'The rule');
+      const rule = checkInput(NewRule, changesOf({ ...options, tool }), 'The rule');
       const { store, actor } = open(command);
       report(options, addRule(store, rule, actor), (added) => `Added:\n${ruleTable([added])}`);
     },
@@ -80,7 +81,7 @@ export function register(program: Command): void {
     .option('--tool <glob>', 'the tools that it covers')
     .addOption(new Option('--enable', 'switch it on again').conflicts('disable'))
     .action((id: string, options: Options, command: Command) => {
-      const changes = checkInput(RuleChanges, changesOf(options, command), 'The change');
+      const changes = checkInput(RuleChanges, changesOf(options), 'The change');
       if (Object.values(changes).every((value) => value === undefined)) {
         throw new InputError('Say what to change, such as --max-authority. `--help` lists the options.');
       }
@@ -120,14 +121,10 @@ function withRuleOptions(command: Command): Command {
     .option('--note <text>', 'why it is there');
 }
 
-function changesOf(options: Options, command: Command): Record<string, unknown> {
+function changesOf(options: Options): Record<string, unknown> {
   const { tool, company, agent, environment, note } = options;
-  // A rule for a misspelt agent would silently cover nobody.
-  const known = (name: string) => requireAgent(openContext(command, { checkSecrets: false }).store, name).name;
   return {
-    ...{ tool, environment, note, max_authority: options.maxAuthority, on_exceed: options.onExceed },
-    company: company === '*' ? null : company,
-    agent: agent === '*' ? null : agent && known(agent),
+    ...{ tool, company, agent, environment, note, max_authority: options.maxAuthority, on_exceed: options.onExceed },
     enabled: options.disable ? false : options.enable,
   };
 }

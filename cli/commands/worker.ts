@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import { InputError } from '../../core/errors.ts';
+import { wholeNumber } from '../options.ts';
 import { command } from '../output.ts';
-import { wholeNumber, withRunsOption, withTemporalOptions } from '../service-options.ts';
+import { withRunsOption, withTemporalOptions } from '../service-options.ts';
 
 export function register(program: Command): void {
   const worker = command(
@@ -15,10 +17,11 @@ export function register(program: Command): void {
     .option(
       '--drain-seconds <seconds>',
       'with --api-url: how long SIGTERM waits for the runs under way',
-      wholeNumber(86_400),
+      wholeNumber(0, 86_400),
       1800,
     )
-    .action(async ({ apiUrl }) => {
+    .action(async ({ apiUrl, tokenFile }) => {
+      if (tokenFile && !apiUrl) throw new InputError('--token-file is for a worker on another host. Add --api-url.');
       if (apiUrl) return (await import('../run-remote-worker.ts')).runRemoteWorker(worker);
       await (await import('../run-service.ts')).runService(worker, ['worker']);
     });

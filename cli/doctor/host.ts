@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import type { Config } from '../../config/config.ts';
+import { secretFiles } from '../../config/secrets.ts';
 import { formatCount } from '../../core/text.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { searchPath } from '../../tools/search-path.ts';
@@ -25,13 +26,7 @@ export async function checkPrograms(config: Config): Promise<Check> {
 }
 
 export function checkSecretFiles(config: Config): Check[] {
-  const files = [
-    config.webhook_secret_file,
-    config.anthropic.api_key_file,
-    config.openai.api_key_file,
-    ...Object.values(config.types).flatMap((type) => [type.token_file, type.gpg_key_file]),
-  ];
   const isOpen = (file: string) => ((statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o004) !== 0;
-  const open = files.flatMap((file) => (file && isOpen(file) ? file : []));
+  const open = secretFiles(config).filter(isOpen);
   return open.length > 0 ? [warning('secrets', `Any user may read ${some(open)}.`, 'Run chmod 600 on them.')] : [];
 }

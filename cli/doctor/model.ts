@@ -3,7 +3,8 @@ import { modelFault } from '../../activities/gateway/model-faults.ts';
 import type { Config } from '../../config/config.ts';
 import { resolveProvider } from '../../config/providers.ts';
 import type { Provider } from '../../core/agent.ts';
-import { networkCause, networkFix } from '../network-fault.ts';
+import { networkCause } from '../../core/errors.ts';
+import { networkFix } from '../network-fault.ts';
 import { type Check, failed, ok, warning } from './check.ts';
 
 const Models = z.object({ data: z.array(z.object({ id: z.string() })) });

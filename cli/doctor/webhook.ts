@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import express from 'express';
 import { webhookHandlers } from '../../api/webhook.ts';
 import { createRedactor } from '../../config/redact.ts';
+import { branchName } from '../../core/agent.ts';
 import { messageOf } from '../../core/errors.ts';
 import { matchesGlob } from '../../core/glob.ts';
 import { git, remoteOf } from '../../forge/git.ts';
@@ -82,7 +83,7 @@ async function roundTrip(patient: Patient, intake: Intake, grant: Grant): Promis
   const name = `webhook of ${repo}`;
   const mark = `doctor-${randomBytes(4).toString('hex')}`;
   try {
-    await ringBell(patient, grant, grant.bot.branch_prefix.replace(/[a-z\d]$/i, '$&/') + mark);
+    await ringBell(patient, grant, branchName(grant.bot.branch_prefix, mark));
   } catch (error) {
     const fix = /certificate/i.test(messageOf(error)) ? PRIVATE_CA_FIX : `Let ${grant.bot.forgejo_user} push branches.`;
     return failed(`git push to ${repo}`, messageOf(error), fix);

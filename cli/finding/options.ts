@@ -6,6 +6,7 @@ import { InputError, messageOf } from '../../core/errors.ts';
 import { FindingChanges } from '../../core/finding.ts';
 import { parseInput } from '../../findings/problems.ts';
 import { decodeText, readText } from '../../findings/text-files.ts';
+import { wholeNumber } from '../options.ts';
 
 export interface CommonOptions {
   cwd?: string;
@@ -38,11 +39,6 @@ export interface FieldOptions {
 const MAX_TIMEOUT_SECONDS = 86_400;
 const MAX_NAME_LENGTH = 200;
 
-export const wholeNumberUpTo = (highest: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= highest) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 1 to ${highest}.`);
-};
-
 function name(text: string): string {
   const trimmed = text.trim();
   if (/^[^-\p{Cc}]\P{Cc}*$/u.test(trimmed) && trimmed.length <= MAX_NAME_LENGTH) return trimmed;
@@ -59,7 +55,7 @@ export function withCommonOptions(command: Command): Command {
 
 export function withRunnerOptions(command: Command): Command {
   const runner = new Option('--runner <name>', 'default: claude-cli if installed, else codex-cli, else none');
-  const seconds = wholeNumberUpTo(MAX_TIMEOUT_SECONDS);
+  const seconds = wholeNumber(1, MAX_TIMEOUT_SECONDS);
   return command
     .addOption(runner.choices(WORKSTATION_RUNNERS))
     .option('--model <id>', "the runner's model", name)

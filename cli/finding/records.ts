@@ -1,6 +1,7 @@
 import type { AgentRunner } from '../../activities/runners/jobs/agent-runner.ts';
 import { InputError, RunnerError } from '../../core/errors.ts';
 import type { Finding, FindingStatus } from '../../core/finding.ts';
+import { paragraphs } from '../../core/text.ts';
 import { createFinding, reviseFinding } from '../../findings/history.ts';
 import { searchFindings, similarFindings } from '../../findings/search.ts';
 import { pickFinding, saveFinding, updateFinding } from '../../findings/store.ts';
@@ -13,8 +14,6 @@ import { openProject, type Project } from './project.ts';
 type WriteOptions = RunnerOptions & FieldOptions & { classify?: boolean };
 
 const SIMILAR_SHOWN = 5;
-
-const paragraphs = (...texts: (string | undefined)[]) => texts.filter(Boolean).join('\n\n');
 
 /** The finding is saved before the runner starts, so a runner's failure loses nothing. */
 async function classifySaved(project: Project, runner: AgentRunner | undefined, finding: Finding) {

@@ -39,9 +39,11 @@ export function settleTeam({ api, account, flags, draft, before, places, warning
   const added = places.map(globOf).filter((glob) => !allowed.some((known) => matchesGlob(known, glob)));
   if (added.length > 0) draft.set(['allowed_repos'], [...allowed, ...added]);
   if (allowed.includes('*')) warnings.push('The bots work in any repository that lets them in. Set allowed_repos.');
-  draft.setIfAbsent(['admin_users'], account ? [account.login] : undefined);
-  const hostZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  draft.setIfAbsent(['time_zone'], hostZone && hostZone !== 'Etc/Unknown' ? hostZone : 'UTC');
+  if (!before) {
+    draft.set(['admin_users'], account ? [account.login] : undefined);
+    const hostZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    draft.set(['time_zone'], hostZone && hostZone !== 'Etc/Unknown' ? hostZone : 'UTC');
+  }
   draft.set(['time_zone'], readIfGiven('--time-zone', flags.timeZone));
 
   const choices = { forgeUrl: api.url, prefix, model: model ?? DEFAULT_MODEL, image: image ?? GENERAL_IMAGE };
@@ -55,7 +57,7 @@ export function settleTeam({ api, account, flags, draft, before, places, warning
 export async function settleCaps({ flags, ask, draft, before, warnings }: Interview): Promise<void> {
   const { issueCost, dailyCost } = flags;
   if (!before || issueCost !== undefined) {
-    const dollars = await ask.value('--issue-cost', 'How much may one issue cost, in US dollars?', issueCost, '10');
+    const dollars = await ask.value('--issue-cost', 'How much may one request cost, in US dollars?', issueCost, '10');
     draft.set(['budget', 'max_cost_usd'], dollars);
     draft.set(['budget', 'max_tokens'], Math.round(dollars * TOKENS_PER_DOLLAR));
     draft.setIfAbsent(['budget', 'max_wall_seconds'], 3600);

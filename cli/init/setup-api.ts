@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { InputError, UserError } from '../../core/errors.ts';
-import { oneLine } from '../../core/text.ts';
+import { InputError, networkCause, UserError } from '../../core/errors.ts';
+import { complaintIn } from '../../core/text.ts';
 import { ForgeRefusal, unless } from '../../forge/client.ts';
 import { listOf } from '../../forge/models.ts';
-import { networkCause, networkFix } from '../network-fault.ts';
+import { networkFix } from '../network-fault.ts';
 
 export type Credential = { user: string; password: string } | { token: string };
 
@@ -53,7 +53,7 @@ export class SetupApi {
     if (moved && response.status >= 300)
       throw new InputError(`${response.url} has moved to ${moved}. Give the address or name that it has now.`);
     if (!response.ok) {
-      const said = oneLine(/"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? text, 200);
+      const said = complaintIn(text, 200);
       const message = `The forge answered ${response.status} to ${method} ${path.split('?')[0]} (${said}).`;
       throw response.status < 500 ? new ForgeRefusal(response.status, message) : new UserError(message);
     }

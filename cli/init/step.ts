@@ -1,6 +1,7 @@
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { causeOf } from '../../config/read-file.ts';
+import { writeWhole } from '../../config/write-file.ts';
 import { UserError } from '../../core/errors.ts';
 
 /** One change. Planning only reads, so a dry run is a plan that is not applied. */
@@ -13,9 +14,7 @@ export interface Step {
 export async function saveFile(file: string, text: string, mode = 0o600): Promise<void> {
   try {
     await mkdir(dirname(file), { recursive: true, mode: mode === 0o600 ? 0o700 : 0o755 });
-    const draft = `${file}.${process.pid}.new`;
-    await writeFile(draft, text, { mode });
-    await rename(draft, file);
+    writeWhole(file, text, mode);
   } catch (error) {
     throw new UserError(`Cannot write ${file} (${causeOf(error)}). Name a place that you can write with --config.`);
   }

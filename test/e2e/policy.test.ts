@@ -20,7 +20,7 @@ const stack = useStack({
     config.forgejo_mcp_command = [process.execPath, 'closer.mjs'];
     config.types.boss.default_model = 'home-made';
     config.admin_users = ['maintainer'];
-    config.repos = { 'acme/held': { approve_before_push: true }, 'acme/warned': { budget: { max_tokens: 10_000 } } };
+    config.repos = { 'acme/held*': { approve_before_push: true }, 'acme/warned': { budget: { max_tokens: 10_000 } } };
   },
 });
 
@@ -232,6 +232,22 @@ describe('publishing', () => {
     await place.status(number, 'completed');
     expect(await place.file('dev/1', path)).toBe('second\n');
     expect(place.requests()).toHaveLength(asked);
+  });
+
+  it('waits under approve_before_push though a rule allows its protected path', async () => {
+    rule({ tool: 'push:protected', max_authority: 2 });
+    const place = await scene(stack, 'held-ci', turns(bash('echo steps > .woodpecker.yml'), completed()));
+    const number = await place.assign();
+    expect(await answer(place, number, '/approve')).toMatch(/push \{[\s\S]*woodpecker/);
+    await place.status(number, 'completed');
+  });
+
+  it('follows a request that brings its own budget along', async () => {
+    const place = await scene(stack, 'budgeted', turns(bash('touch done'), completed()));
+    const number = await place.openIssue();
+    await place.comment(number, '@dev Please do this.\n/extend tokens=500k');
+    expect((await place.status(number, 'completed')).budget.max_tokens).toBe(600_000);
+    expect(await changes(place)).toBe('done');
   });
 });
 

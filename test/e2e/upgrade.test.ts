@@ -4,6 +4,7 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import Database from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
 import { readMessages } from '../../activities/read-messages.ts';
+import { costReport, GROUPINGS } from '../../store/cost-report.ts';
 import { readSessionState } from '../../store/session-state.ts';
 import { databaseFile, openStore } from '../../store/store.ts';
 import { packagePath } from '../../tools/package-root.ts';
@@ -39,6 +40,15 @@ describe.each(releases)('what %s left behind', (release) => {
     expect(JSON.parse(await cli.text('work', 'list', '--json'))).toMatchObject(JSON.parse(read('work-list.json')));
     expect(await cli.text('event', 'list', '--type', 'run.capped')).toContain('run.capped');
     expect(await cli.text('agent', 'list')).toContain('dev-default');
+  });
+
+  it.each(GROUPINGS)('has costs that add up by %s', async (by) => {
+    const cli = installed();
+    const store = openStore(cli.stateDir);
+    const { micros } = store.get<any>('SELECT sum(cost_micros) AS micros FROM cost_entry');
+    expect(micros).toBeGreaterThan(0);
+    expect(costReport(store, 'UTC', { by }).total.known_cost_usd).toBe(micros / 1e6);
+    store.close();
   });
 
   it.each([

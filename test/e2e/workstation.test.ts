@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { bash, callTool, httpError, say } from '../../cli/demo/replies.ts';
 import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
-import { findAgentCli } from '../../tools/kit.ts';
+import { ensureKit } from '../../tools/kit.ts';
 import { packagePath } from '../../tools/package-root.ts';
 import { workstation } from '../support/workstation.ts';
 
@@ -17,8 +17,8 @@ const MODEL = 'claude-sonnet-4-5';
 const clis = {};
 
 beforeAll(async () => {
-  clis.claude = await findAgentCli('claude-cli');
-  clis.codex = await findAgentCli('codex-cli');
+  clis.claude = join((await ensureKit('claude-cli')).folder, 'bin/claude');
+  clis.codex = join((await ensureKit('codex-cli')).folder, 'bin/codex');
 });
 
 /** A project on a machine that has `forgehand` and one real agent CLI, which talks to a scripted model. */

@@ -120,11 +120,11 @@ function issueOf({ store, config, ledger, heartbeat }, session) {
     },
     async spend(usage, tags = [], model = 'type-model') {
       const id = randomUUID();
-      const admission = await ledger.admitRequest(issue.lease, id, model);
+      const admission = await ledger.admitRequest(issue.lease, id, model, false);
       if (admission.allowed) await ledger.recordUsage(issue.lease, id, usageReport(usage, 'complete', tags));
       return admission;
     },
-    admit: (model = 'type-model') => ledger.admitRequest(issue.lease, randomUUID(), model),
+    admit: (model = 'type-model') => ledger.admitRequest(issue.lease, randomUUID(), model, false),
     async call(tool, input = {}, key = randomUUID()) {
       return (await ledger.decide(issue.lease, key, callTo(tool, input), true)).decision;
     },

@@ -83,6 +83,8 @@ describe('commands in comments', () => {
     ['/extend lots', { kind: 'invalid', problem: expect.stringContaining('`tokens=50k`') }],
     ['/approve', { kind: 'approve' }],
     ['/approve Always', { kind: 'approve', always: true }],
+    ['/approve always, it is ours', { kind: 'approve', always: true }],
+    ['/approve always use the mirror', { kind: 'invalid', problem: expect.stringContaining('alone') }],
     ['/approve but not always', { kind: 'approve', note: 'but not always' }],
     ['/approve `1a2b3c4d`', { kind: 'approve', id: '1a2b3c4d' }],
     ['/approve always 1a2b3c4d', { kind: 'approve', id: '1a2b3c4d', always: true }],

@@ -1,10 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { StaleLeaseError } from '../../core/errors.ts';
 import { dateFormatter, periodStart } from '../../core/period.ts';
 import { updateAgent } from '../../store/agents.ts';
 import { readCounter } from '../../store/counters.ts';
 import { advanceQueue } from '../../store/queue.ts';
-import { SpendingLimits } from '../../store/spending.ts';
+import { readSpending } from '../../store/spending.ts';
+import { priceWarnings } from '../../store/unpriced.ts';
+import { typeBlock } from '../support/config-files.ts';
 import { HOST, installation, says, usageReport } from '../support/ledger.ts';
 
 /** Cache reads cost money and count as no tokens. */
@@ -76,6 +79,14 @@ describe('prices', () => {
     expect(issue.meter().used).toMatchObject({ tokens: 50, cost_usd: null });
   });
 
+  it('takes an unpriced triage model from the worker, but not from the agent', async () => {
+    const site = installation({ types: { dev: typeBlock('dev', { triage_model: 'home-made' }) } });
+    const { lease } = await site.running();
+    const admit = (isWorkersOwn) => site.ledger.admitRequest(lease, randomUUID(), 'home-made', isWorkersOwn);
+    expect([(await admit(true)).allowed, (await admit(false)).allowed]).toEqual([true, false]);
+    expect(priceWarnings(site.store, site.config)).toEqual([expect.stringContaining('home-made is unknown')]);
+  });
+
   it('refuses another model whose price is unknown, and prices a listed one', async () => {
     const issue = await installation().running();
     expect((await issue.admit('home-made')).reason).toContain('no known price');
@@ -131,7 +142,7 @@ describe('usage reports', () => {
       await site.ledger.recordUsage(issue.lease, 'request', usageReport({ output_tokens: Number(count) }, as));
     expect(issue.meter().used.tokens).toBe(tokens);
     expect(readCounter(site.store, 'tokens')).toEqual([{ label: 'output', value: tokens }]);
-    expect(new SpendingLimits(site.store, site.config).read('day').spent_usd).toBe(tokens / 1e5);
+    expect(readSpending(site.store, site.config, 'day').spent_usd).toBe(tokens / 1e5);
     expect(site.events('model.responded')).toMatchObject([{ data: { output_tokens: tokens, state } }]);
   });
 

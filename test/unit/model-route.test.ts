@@ -1,30 +1,38 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { DIALECTS } from '../../activities/gateway/dialects.ts';
 import { ModelRoute } from '../../activities/gateway/model.ts';
+import { hasOneReading } from '../../activities/gateway/one-reading.ts';
 import { UsageReader } from '../../activities/gateway/usage-reader.ts';
 import { httpError, say } from '../../cli/demo/replies.ts';
 import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
 import { OutageError } from '../../core/errors.ts';
+import { LEDGER_CALLS } from '../../core/ledger-calls.ts';
 import { costMicros } from '../../core/usage.ts';
 import { installation } from '../support/ledger.ts';
+import { listen } from '../support/tap.ts';
 
 /** The model route of one run on a real ledger. The model gives the replies in turn. */
-async function route(replies, { runner = 'claude-cli', changeLedger = (ledger) => ledger } = {}) {
+async function route(replies, { runner = 'claude-cli', changeLedger = (ledger) => ledger, url: baseUrl = '' } = {}) {
   const model = await startScriptedModel(() => replies.shift());
   const site = installation();
   const issue = await site.running();
-  const provider = { base_url: model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' };
+  const provider = { base_url: baseUrl || model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' };
   const config = { ...site.config, anthropic: provider, openai: provider };
   const interruptions = [];
   const link: any = {
-    host: { config, ledger: changeLedger(site.ledger), redact: (text) => text },
+    host: { config, ledger: changeLedger(site.ledger), redact: (text) => text, log: { error() {} } },
     briefing: { lease: issue.lease, agent: { runner }, session: { context_tokens: 600 } },
-    ...{ unreadTags: [], touch() {}, responded() {}, interrupt: ({ kind }) => interruptions.push(kind) },
+    ...{ unreadTags: [], touch() {}, interrupt: ({ kind }) => interruptions.push(kind) },
   };
   const way = new ModelRoute(link);
-  const server = createServer((request, response) => way.handle(request, response, false)).listen(0, '127.0.0.1');
+  const server = createServer((request, response) =>
+    way.handle(request, response, false).catch(() => response.destroy()),
+  ).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(async () => {
     server.close().closeAllConnections();
@@ -33,8 +41,49 @@ async function route(replies, { runner = 'claude-cli', changeLedger = (ledger) =
   const body = JSON.stringify({ model: 'type-model', stream: true, messages: [], input: 'x'.repeat(4000) });
   const url = `http://127.0.0.1:${(server.address() as any).port}${way.dialect.path}`;
   const entry = () => site.store.get('SELECT * FROM cost_entry');
-  return { way, model, interruptions, entry, send: () => fetch(url, { method: 'POST', body }) };
+  return { way, model, interruptions, entry, send: (own = body) => fetch(url, { method: 'POST', body: own }) };
 }
+
+describe('a request', () => {
+  const isPassedOn = (bytes) => hasOneReading({ bytes, text: bytes.toString() }, JSON.parse(bytes.toString()));
+
+  it.each([
+    ['{"a":1,"b":[{"a":"\\"x\\": \\\\"}]}', true],
+    ['{ "a"\r\n\t: {"\\\\": null} }', true],
+    ['{"a":1,"a":2}', false],
+    ['{"a":1,"\\u0061" :2}', false],
+    ['{"a":[{"b":{"c":1},"b":{}}]}', false],
+  ])('%s is passed on as it came: %s', (text, expected) => {
+    expect(isPassedOn(Buffer.from(text))).toBe(expected);
+  });
+
+  it('is never passed on with broken UTF-8, or with a repeated key', () => {
+    expect(isPassedOn(Buffer.from('{"a":"\xc0\xa2"}', 'latin1'))).toBe(false);
+    const key = fc.string({ unit: fc.constantFrom('"', '\\', ':', ' ', 'é') }).map((text) => JSON.stringify(text));
+    const repeats = fc.property(key, fc.json(), fc.json(), (name, first, last) => {
+      expect(isPassedOn(Buffer.from(`[${first},{${name}:${first},${name}\n:${last}}]`))).toBe(false);
+    });
+    fc.assert(repeats, { seed: 1 });
+  });
+
+  it('reaches the provider as the gateway read it, with its output limited', async () => {
+    const seen = [];
+    const provider = await listen(async (request, response) => {
+      seen.push(await text(request));
+      response.writeHead(400).end('{}');
+    });
+    onTestFinished(async () => void (await provider.stop()));
+    const { send } = await route([], { url: provider.url });
+    await send('{"model": "type-model", "max_tokens": 5}');
+    await send('{"model": "type-model", "max_tokens": 999999, "max_tokens": 5}');
+    await send('{"model": "type-model", "max_tokens": 999999}');
+    expect(seen).toEqual([
+      '{"model": "type-model", "max_tokens": 5}',
+      '{"model":"type-model","max_tokens":5}',
+      '{"model":"type-model","max_tokens":100000}',
+    ]);
+  });
+});
 
 describe('a response', () => {
   const whole = { state: 'complete', input_tokens: 100, output_tokens: 20 };
@@ -43,6 +92,22 @@ describe('a response', () => {
     const { send, entry } = await route([{ ...say('Hi'), stallMs: 200 }]);
     await (await send()).body.cancel();
     await vi.waitFor(() => expect(entry()).toMatchObject(whole), 20_000);
+  });
+
+  it('does not end for the agent before its final count is recorded', async () => {
+    const changeLedger = (ledger) => ({
+      ...ledger,
+      recordUsage: (lease, id, report) =>
+        report.state === 'complete' ? Promise.reject(new Error('Full.')) : ledger.recordUsage(lease, id, report),
+    });
+    const { send, entry } = await route([say('Hi')], { changeLedger });
+    let received = '';
+    await expect(async () => {
+      for await (const chunk of (await send()).body) received += Buffer.from(chunk);
+    }).rejects.toThrow();
+    expect(received).toContain('message_start');
+    expect(received).not.toMatch(/message_(delta|stop)/);
+    expect(entry()).toMatchObject({ input_tokens: 100 });
   });
 
   it('waits for a ledger that is away', async () => {
@@ -120,6 +185,10 @@ describe('the price of a response', () => {
     const meter = new UsageReader(DIALECTS.anthropic);
     meter.read(JSON.stringify({ type: 'message', usage }));
     expect(costMicros({ own: { input: 1, output: 5 } }, 'anthropic', model, meter.usage)).toBe(micros);
+
+    const lease = { work_item_id: 'item', attempt_id: null, epoch: 1 };
+    const fromAnotherHost = [lease, randomUUID(), { usage: meter.usage, state: 'complete', tags: [] }];
+    expect(LEDGER_CALLS.recordUsage.parse(fromAnotherHost)).toEqual(fromAnotherHost);
   });
 
   it("includes OpenAI's searches", () => {

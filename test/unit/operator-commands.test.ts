@@ -197,3 +197,22 @@ it('lists a failed delivery with its cause, and retries it', async () => {
   await cli.text('delivery', 'retry', id.slice(0, 8));
   expect(await cli.json('delivery', 'list')).toMatchObject([{ status: 'pending', tries: 0 }]);
 });
+
+it('refuses a rule for one repository, which would cover its whole owner', async () => {
+  const { cli } = await site();
+  const add = (company) => cli.json('policy', 'add', 'Bash', '--max-authority', '2', '--company', company);
+  await expect(add('acme/widgets')).rejects.toThrow('Give the owner alone');
+  expect(await add('*')).toMatchObject({ company: null });
+});
+
+it('brings the default agents back at once when the last is deleted, and warns of a model with no price', async () => {
+  const { cli, store, remarks } = await site();
+  await cli.text('agent', 'update', 'dev-default', '--model', 'home-made');
+  expect(remarks()).toContain('The price of home-made is unknown');
+  for (const type of ['boss', 'dev', 'reviewer']) await cli.text('agent', 'delete', `${type}-default`);
+  expect(store.all('SELECT name FROM agents')).toHaveLength(3);
+});
+
+it('refuses a worker’s token where it would start an installation of its own', async () => {
+  await expect((await site()).cli.text('worker', '--token-file', 'worker.token')).rejects.toThrow('Add --api-url');
+});

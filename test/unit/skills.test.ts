@@ -177,7 +177,10 @@ describe('forgehand skill', () => {
     const cli = commandLine();
     const bytes = Buffer.from([0xff, 0, 13, 10]);
     const files = { 'pdf/SKILL.md': '---\ndescription: >\n  Fill\n  forms\n---\nGo.', 'pdf/bin/run': bytes };
-    const folder = join(folderWith({ ...files, 'pdf/.env': 'KEY=1', 'pdf/.git/HEAD': '' }), 'pdf');
+    const folder = join(
+      folderWith({ ...files, 'pdf/.env': 'KEY=1', 'pdf/.env.local': 'KEY=1', 'pdf/.git/HEAD': '' }),
+      'pdf',
+    );
     chmodSync(join(folder, 'bin/run'), 0o755);
     await cli.text('skill', 'add', folder);
 

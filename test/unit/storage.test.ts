@@ -4,12 +4,14 @@ import express from 'express';
 import { pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createHost } from '../../activities/host.ts';
+import { allowedSince, markStart } from '../../api/relay/first-start.ts';
 import { webhookHandlers } from '../../api/webhook.ts';
 import { readSecret } from '../../config/secrets.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { addDelivery, listDeliveries } from '../../store/deliveries.ts';
 import { applyRetention } from '../../store/retention.ts';
 import { openStore } from '../../store/store.ts';
+import { forgetTroublesOfRemovedParts, listTroubles, raiseTrouble } from '../../store/troubles.ts';
 import { startSweeper } from '../../worker/sweeper.ts';
 import { commandLine, folderWith } from '../support/config-files.ts';
 import { installation } from '../support/ledger.ts';
@@ -85,4 +87,28 @@ it('removes the mirror and the cache of a repository that has not been used for 
   await vi.waitFor(() => expect(foldersOf(4).filter(existsSync)).toEqual([]), 10_000);
   await sweeper.stop();
   expect(foldersOf(2).filter(existsSync)).toHaveLength(2);
+});
+
+it('forgets the troubles of parts that the config no longer names', () => {
+  const { store, config } = installation();
+  const kept = ['forge', 'model:anthropic', 'token:dev'];
+  for (const name of [...kept, 'ledger', 'model:openai', 'token:qa']) raiseTrouble(store, { name, reason: 'Down.' });
+  forgetTroublesOfRemovedParts(store, config);
+  expect(
+    listTroubles(store)
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(kept);
+});
+
+it('counts a repository’s requests from a day before it was allowed', () => {
+  const { store, config, clock } = installation();
+  const startWith = (...allowed_repos) => markStart({ store, config: { ...config, allowed_repos } });
+  startWith('acme/widgets');
+  clock.now += 100 * DAY_MS;
+  const addedAt = clock.now;
+  startWith('acme/*');
+  clock.now += 100 * DAY_MS;
+  startWith('acme/*');
+  expect([allowedSince(store, 'acme/widgets'), allowedSince(store, 'acme/gears')]).toEqual([0, addedAt - DAY_MS]);
 });

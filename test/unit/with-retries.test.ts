@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { withRetries } from '../../activities/with-retries.ts';
 import { LastingError, OutageError, StaleLeaseError } from '../../core/errors.ts';
 import { redactor } from '../../core/text.ts';
+import { gitFailure } from '../../forge/git.ts';
 
 /** What Temporal is given on each of ten tries. */
 async function failuresOf(name, error) {
@@ -22,6 +23,16 @@ describe('a fault in an activity', () => {
     ['runAgent', Object.assign(new Error('A full disk.'), { code: 'ENOSPC' }), 'none'],
   ])('%s with %s: the last try is %s', async (name, error, last) => {
     const failures = await failuresOf(name, error);
+    expect(failures.findIndex(({ nonRetryable }) => nonRetryable) + 1 || 'none').toBe(last);
+  });
+
+  it.each([
+    ['error: RPC failed; HTTP 413 curl 22 The requested URL returned error: 413', 1],
+    ["fatal: unable to access 'http://forge/a.git/': The requested URL returned error: 400", 1],
+    ['error: RPC failed; HTTP 429 curl 22 The requested URL returned error: 429', 'none'],
+    ['error: RPC failed; HTTP 502 curl 22 The requested URL returned error: 502', 'none'],
+  ])('in which git says "%s": the last try is %s', async (stderr, last) => {
+    const failures = await failuresOf('publish', gitFailure('push', { code: 1, stdout: Buffer.alloc(0), stderr }));
     expect(failures.findIndex(({ nonRetryable }) => nonRetryable) + 1 || 'none').toBe(last);
   });
 

@@ -1,17 +1,14 @@
 import * as z from 'zod';
-import { findType } from '../../../config/config.ts';
 import { layerBudgets } from '../../../core/budget.ts';
 import { ConflictError } from '../../../core/errors.ts';
 import {
   AgentChanges,
   createAgent,
   deleteAgent,
-  listAgents,
-  listAgentsByType,
+  listPool,
   NewAgent,
   requireAgent,
   resolveAgent,
-  runningSessions,
   seedAgents,
   updateAgent,
 } from '../../../store/agents.ts';
@@ -48,15 +45,7 @@ export const agentRoutes = [
     summary: 'List the agents and what they are running; a null field is inherited',
     query: Paging.extend({ type: z.string().optional() }),
     answer: pageOf(PoolAgent),
-    handle({ store, config, query }) {
-      const sessions = runningSessions(store);
-      const agents = (query.type ? listAgentsByType(store, query.type) : listAgents(store)).map((agent) => {
-        const running = sessions.get(agent.name) ?? [];
-        const atRest = findType(config, agent.type) ? 'idle' : 'no_type';
-        return { ...agent, running, status: running.length > 0 ? 'busy' : atRest } as const;
-      });
-      return slicePage(query, agents);
-    },
+    handle: ({ store, config, query }) => slicePage(query, listPool(store, config, query.type || undefined)),
   }),
   route({
     method: 'post',

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { dateFormatter } from '../../../core/period.ts';
 import { costReport } from '../../../store/cost-report.ts';
+import { countDeliveries } from '../../../store/deliveries.ts';
 import { listHosts } from '../../../store/hosts.ts';
 import { pauseAll, resumeAll } from '../../../store/operator.ts';
-import { failedDeliveryCount, openWork, recentlyCompleted } from '../../../store/overview.ts';
-import { SpendingLimits } from '../../../store/spending.ts';
+import { openWork, recentlyCompleted } from '../../../store/overview.ts';
+import { readSpending } from '../../../store/spending.ts';
 import { createToken, listTokens, NewToken, revokeToken, rotateAdminToken } from '../../../store/tokens.ts';
 import { listTroubles, OPERATOR_HOLD } from '../../../store/troubles.ts';
 import { Paging, pageOf, slicePage } from '../paging.ts';
@@ -14,9 +15,8 @@ import { Overview, Session, Token } from '../shapes.ts';
 const Hold = z.object({ paused: z.boolean(), outcome: z.string() });
 
 function overview({ store, config }: Installation): z.infer<typeof Overview> {
-  const limits = new SpendingLimits(store, config);
   const today = costReport(store, config.time_zone, {
-    by: 'model',
+    by: 'day',
     since: dateFormatter(config.time_zone)(store.now()),
   });
   const troubles = listTroubles(store);
@@ -26,14 +26,14 @@ function overview({ store, config }: Installation): z.infer<typeof Overview> {
     work: openWork(store),
     completed: recentlyCompleted(store),
     spending: {
-      day: limits.read('day'),
-      month: limits.read('month'),
+      day: readSpending(store, config, 'day'),
+      month: readSpending(store, config, 'month'),
       unpriced_responses_today: today.total.unpriced_responses,
     },
     troubles: troubles.map(({ name, holds, reason, since }) => ({ name, holds: holds > 0, reason, since })),
     paused: troubles.some(({ name }) => name === OPERATOR_HOLD),
     slots: Math.min(capacity, config.max_concurrent_runs ?? capacity),
-    failed_deliveries: failedDeliveryCount(store),
+    failed_deliveries: countDeliveries(store, 'failed'),
   };
 }
 

@@ -1,8 +1,6 @@
-import type { z } from 'zod';
-import { requireAgent } from '../../../store/agents.ts';
-import { explainFor } from '../../../store/operator.ts';
 import {
   addRule,
+  explainFor,
   listRules,
   NewRule,
   Question,
@@ -10,14 +8,9 @@ import {
   removeRule,
   updateRule,
 } from '../../../store/policy-rules.ts';
-import type { Store } from '../../../store/store.ts';
 import { Paging, pageOf, slicePage } from '../paging.ts';
 import { route } from '../route.ts';
 import { Explanation, Rule } from '../shapes.ts';
-
-/** A rule for a misspelt agent would silently cover nobody. */
-const withKnownAgent = <Changes extends z.infer<typeof RuleChanges>>(store: Store, changes: Changes): Changes =>
-  changes.agent ? { ...changes, agent: requireAgent(store, changes.agent).name } : changes;
 
 export const policyRoutes = [
   route({
@@ -35,7 +28,7 @@ export const policyRoutes = [
     status: 201,
     body: NewRule,
     answer: Rule,
-    handle: ({ store, body, actor }) => addRule(store, withKnownAgent(store, body), actor),
+    handle: ({ store, body, actor }) => addRule(store, body, actor),
   }),
   route({
     method: 'post',
@@ -52,7 +45,7 @@ export const policyRoutes = [
     summary: 'Change a rule',
     body: RuleChanges,
     answer: Rule,
-    handle: ({ store, name, body, actor }) => updateRule(store, name, withKnownAgent(store, body), actor),
+    handle: ({ store, name, body, actor }) => updateRule(store, name, body, actor),
   }),
   route({
     method: 'delete',
