@@ -20,13 +20,20 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
   const { capability, forgejo_user } = typeSettings(config, session.type);
   const forge = forgeOf(config, session.type);
 
-  const repo = await getRepoById(forge, session.repo_id);
   const { number } = session;
-  const [possible_assignees, issue, dependencies] = await Promise.all([
-    listPossibleAssignees(forge, repo.full_name),
-    number === null ? null : getIssue(forge, repo.full_name, number),
-    number === null || capability === 'read' ? [] : listDependencies(forge, repo.full_name, number),
-  ]);
+  const readUnder = (name: string) =>
+    Promise.all([
+      listPossibleAssignees(forge, name),
+      number === null ? null : getIssue(forge, name, number),
+      number === null || capability === 'read' ? [] : listDependencies(forge, name, number),
+    ]);
+  // The name that it had last is nearly always still right.
+  const hopeful = readUnder(session.repo);
+  hopeful.catch(() => {});
+  const repo = await getRepoById(forge, session.repo_id);
+  const [possible_assignees, issue, dependencies] = await (repo.full_name === session.repo
+    ? hopeful
+    : readUnder(repo.full_name));
 
   // After a merge has closed the issue, follow-up work needs it open again; an open pull request is enough too.
   const state = issue && session.pull_state === 'open' ? { state: 'open' as const } : issue;

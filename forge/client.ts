@@ -3,9 +3,9 @@ import type { Config } from '../config/config.ts';
 import { knownSecrets, readSecret } from '../config/secrets.ts';
 import { LastingError, messageOf, networkCause, OutageError } from '../core/errors.ts';
 import { complaintIn, oneLine, redactData, redactor } from '../core/text.ts';
+import { type Answer, send } from './http.ts';
 
 const VERSION_PATH = '/api/v1/version';
-const TIMEOUT_MS = 20_000;
 /** The forge caps a page at 50 unless its admin says otherwise. */
 const PAGE_SIZE = 50;
 
@@ -58,16 +58,16 @@ export class Forge {
   async getAll<Item>(path: string, schema: z.ZodType<Item[]>): Promise<Item[]> {
     const items: Item[] = [];
     for (let page = 1; ; page++) {
-      const response = await this.fetch(
+      const response = await this.#request(
         'GET',
         `/api/v1${path}${path.includes('?') ? '&' : '?'}limit=${PAGE_SIZE}&page=${page}`,
       );
-      const more = await this.#parse(response, path, schema);
+      const more = this.#parse(response, path, schema);
       items.push(...more);
       if (
         more.length === 0 ||
         items.length >=
-          Number(response.headers.get('x-total-count') ?? (more.length < PAGE_SIZE ? 0 : Number.POSITIVE_INFINITY))
+          Number(response.headers['x-total-count'] ?? (more.length < PAGE_SIZE ? 0 : Number.POSITIVE_INFINITY))
       )
         return items;
     }
@@ -76,36 +76,32 @@ export class Forge {
   async call<Result>(method: string, path: string, schema: z.ZodType<Result>, body?: unknown): Promise<Result> {
     const json =
       body === undefined ? undefined : JSON.stringify(redactData(body, redactor(knownSecrets(this.#config))));
-    return this.#parse(await this.fetch(method, `/api/v1${path}`, json), path, schema);
+    return this.#parse(await this.#request(method, `/api/v1${path}`, json), path, schema);
   }
 
   /** `path` starts at the forge's root. The token never follows a redirect to another host. */
-  async fetch(method: string, path: string, body?: string): Promise<Response> {
+  async #request(method: string, path: string, body?: string): Promise<Answer> {
     const headers = {
       authorization: `token ${readSecret(this.account.token_file)}`,
       'content-type': 'application/json',
+      // Some proxies refuse a request that names no client.
+      'user-agent': 'forgehand',
     };
-    const send = (url: string | URL) =>
-      fetch(url, { method, headers, body, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
-        (error) => {
-          throw this.#unreachable(error);
-        },
-      );
-    let response = await send(this.url + path);
-    // A renamed repository redirects, and fetch itself would turn a POST into a GET.
-    const moved =
-      [301, 307, 308].includes(response.status) && new URL(response.headers.get('location') ?? '', this.url);
-    if (moved) response = await send(new URL(moved.pathname + moved.search, this.url));
-    this.lastDate = Date.parse(response.headers.get('date') ?? '') || Date.now();
+    const ask = (url: URL) =>
+      send(url, method, headers, body).catch((error) => {
+        throw this.#unreachable(error);
+      });
+    let response = await ask(new URL(this.url + path));
+    // A renamed repository redirects.
+    const moved = [301, 307, 308].includes(response.status) && new URL(response.headers.location ?? '', this.url);
+    if (moved) response = await ask(new URL(new URL(this.url).origin + moved.pathname + moved.search));
+    this.lastDate = Date.parse(response.headers.date ?? '') || Date.now();
     this.lastAnswerAt = Date.now();
-    if (response.ok) return response;
+    if (response.status >= 200 && response.status < 300) return response;
     throw await this.#failure(response, `${method} ${path.split('?')[0]}`);
   }
 
-  async #parse<Result>(response: Response, path: string, schema: z.ZodType<Result>): Promise<Result> {
-    const text = await response.text().catch((error) => {
-      throw this.#unreachable(error);
-    });
+  #parse<Result>({ text }: Answer, path: string, schema: z.ZodType<Result>): Result {
     try {
       return schema.parse(text ? JSON.parse(text) : null);
     } catch (error) {
@@ -115,21 +111,17 @@ export class Forge {
 
   /** A refusal is an answer too. */
   #isUp(): Promise<boolean> {
-    return this.fetch('GET', VERSION_PATH)
-      .then((answer) => answer.text())
-      .then(
-        () => true,
-        (error) => error instanceof ForgeRefusal,
-      );
+    return this.#request('GET', VERSION_PATH).then(
+      () => true,
+      (error) => error instanceof ForgeRefusal,
+    );
   }
 
   #unreachable(error: unknown): OutageError {
     return new OutageError('forge', `Cannot reach the forge at ${this.url} (${networkCause(error)}).`);
   }
 
-  async #failure(response: Response, call: string): Promise<Error> {
-    const { status } = response;
-    const text = await response.text().catch(() => '');
+  async #failure({ status, headers, text }: Answer, call: string): Promise<Error> {
     // While the forge answers other calls, a 500 is this call's fault: it gets a few tries, and holds up nothing else.
     if (status === 500 && !call.endsWith(VERSION_PATH) && (await this.#isUp()))
       return new Error(`The forge answered 500 to ${call}.`);
@@ -137,7 +129,7 @@ export class Forge {
       return new OutageError(
         'forge',
         `The forge answered ${status} to ${call}.`,
-        Number(response.headers.get('retry-after')) * 1000 || undefined,
+        Number(headers['retry-after']) * 1000 || undefined,
       );
     }
     const { forgejo_user } = this.account;

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, utimes } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdir, rename, utimes } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import pLimit from 'p-limit';
 import { LastingError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { type GitOptions, git, gitFailure, type Remote, tryGit } from './git.ts';
+import { readRefs } from './refs.ts';
+
+const MAX_KEPT_BYTES = 100_000;
 
 export interface BlobEntry {
   id: string;
@@ -20,6 +23,11 @@ export interface Change {
   isLink: boolean;
 }
 
+export interface TextFile {
+  path: string;
+  text: string;
+}
+
 const blobsIn = (listing: string): BlobEntry[] =>
   [...listing.matchAll(/(?<=^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]+)/g)].map(([, id = '', size, path = '']) => ({
     id,
@@ -32,7 +40,9 @@ export class Mirror {
   readonly folder: string;
   /** For work that moves refs or packs. */
   readonly inTurn = pLimit(1);
-  readonly #waiting = new Map<string, Promise<void>>();
+  /** The latest fetch of each kind. One that waits for its turn has yet to begin. */
+  readonly #fetches = new Map<string, { beganAt: number; done: Promise<void> }>();
+  #lastRead: { key: string; files: TextFile[] } | undefined;
 
   constructor(folder: string) {
     this.folder = folder;
@@ -42,33 +52,34 @@ export class Mirror {
     return git(this.folder, args, options);
   }
 
-  /** Fetches run one at a time, and callers that want the same one while it waits share it. */
-  fetch(remote: Remote, pullNumber?: number): Promise<void> {
-    const key = JSON.stringify([remote, pullNumber]);
-    const shared = this.#waiting.get(key);
-    if (shared) return shared;
-    const fetching = this.inTurn(async () => {
-      this.#waiting.delete(key);
-      if (!existsSync(this.folder)) await this.#create();
-      const pull = pullNumber ? [`+refs/pull/${pullNumber}/head:refs/pull/${pullNumber}/head`] : [];
-      await this.git(
-        [
-          'fetch',
-          '--quiet',
-          '--prune',
-          '--no-tags',
-          '--no-write-fetch-head',
-          remote.url,
-          '+refs/heads/*:refs/heads/*',
-          '+refs/tags/*:refs/tags/*',
-          ...pull,
-        ],
-        remote,
-      );
-      await utimes(this.folder, new Date(), new Date());
-    });
-    this.#waiting.set(key, fetching);
-    return fetching;
+  /** Brings the mirror up to how the forge was after `since`. Callers that one fetch satisfies share it. */
+  fetch(remote: Remote, { pull, since = Date.now() }: { pull?: number; since?: number } = {}): Promise<void> {
+    const key = JSON.stringify(remote);
+    const latest = pull ? undefined : this.#fetches.get(key);
+    const isWaiting = latest?.beganAt === Number.POSITIVE_INFINITY;
+    const isFresh = latest && latest.beganAt > since && existsSync(this.folder);
+    if (latest && (isWaiting || isFresh)) return latest.done;
+
+    const fetch = {
+      beganAt: Number.POSITIVE_INFINITY,
+      done: this.inTurn(async () => {
+        fetch.beganAt = Date.now();
+        await this.#fetchNow(remote, pull).catch((error) => {
+          fetch.beganAt = Number.NEGATIVE_INFINITY;
+          throw error;
+        });
+      }),
+    };
+    this.#fetches.set(key, fetch);
+    return fetch.done;
+  }
+
+  async #fetchNow(remote: Remote, pull: number | undefined): Promise<void> {
+    if (!existsSync(this.folder)) await this.#create();
+    const refs = ['refs/heads/*', 'refs/tags/*', ...(pull ? [`refs/pull/${pull}/head`] : [])];
+    const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head'];
+    await this.git(['fetch', ...flags, remote.url, ...refs.map((ref) => `+${ref}:${ref}`)], remote);
+    await utimes(this.folder, new Date(), new Date());
   }
 
   /** Fetches, and returns those of the commits that the forge has, on a branch or not. */
@@ -92,9 +103,19 @@ export class Mirror {
     const scratch = `${this.folder}.${randomUUID()}`;
     await mkdir(dirname(this.folder), { recursive: true });
     // Shared, so that the container's user can read the objects whatever the worker's umask is.
-    await git(dirname(scratch), ['init', '--quiet', '--bare', '--template=', '--shared=0644', scratch]);
+    await git(dirname(scratch), ['init', '--quiet', '--bare', '--template=', '--shared=0644', scratch], {
+      env: { GIT_DEFAULT_REF_FORMAT: 'files' },
+    });
     await git(scratch, ['config', 'gc.pruneExpire', 'never']);
     await rename(scratch, this.folder);
+  }
+
+  /** Each branch's head as last fetched, null for one that is missing. */
+  heads(...branches: string[]): Promise<(string | null)[]> {
+    return readRefs(
+      this.folder,
+      branches.map((branch) => `refs/heads/${branch}`),
+    );
   }
 
   /** The commits of the refs or ids, null for one that is missing. */
@@ -140,9 +161,15 @@ export class Mirror {
   }
 
   /** The plain files at or directly under the given paths of a commit, up to `maxBytes` each. */
-  async readFiles(commit: string, paths: string[], maxBytes: number): Promise<{ path: string; text: string }[]> {
+  async readFiles(commit: string, paths: string[], maxBytes: number): Promise<TextFile[]> {
+    // Most runs ask for the same files of the same base.
+    const key = JSON.stringify([commit, paths, maxBytes]);
+    if (this.#lastRead?.key === key) return this.#lastRead.files;
     const listing = await this.git(['ls-tree', '--long', '-z', commit, '--', ...paths]);
-    return this.readBlobs(blobsIn(listing).filter(({ size }) => size <= maxBytes));
+    const blobs = blobsIn(listing).filter(({ size }) => size <= maxBytes);
+    const files = await this.readBlobs(blobs);
+    if (blobs.reduce((sum, { size }) => sum + size, 0) <= MAX_KEPT_BYTES) this.#lastRead = { key, files };
+    return files;
   }
 
   /** All of a commit's plain files, and its submodules' pins. */
@@ -152,7 +179,7 @@ export class Mirror {
     return { blobs: blobsIn(listing), links: links.map(([, id = '', path = '']) => ({ id, path })) };
   }
 
-  async readBlobs(blobs: BlobEntry[]): Promise<{ path: string; text: string }[]> {
+  async readBlobs(blobs: BlobEntry[]): Promise<TextFile[]> {
     if (blobs.length === 0) return [];
     const { stdout } = await tryGit(this.folder, ['cat-file', '--batch=-'], {
       input: blobs.map(({ id }) => `${id}\n`).join(''),
@@ -165,17 +192,6 @@ export class Mirror {
     });
   }
 
-  /** The tags as lines of a `packed-refs` file. Loose ones are read first, so that packing meanwhile loses none. */
-  async tagLines(): Promise<string> {
-    const read = (path: string) => readFile(join(this.folder, path), 'utf8').catch(() => '');
-    const names = await readdir(join(this.folder, 'refs/tags'), { recursive: true }).catch(() => []);
-    let loose = '';
-    for (const name of names.filter((one) => !one.endsWith('.lock')))
-      loose += `${(await read(`refs/tags/${name}`)).trim()} refs/tags/${name}\n`;
-    const lines = `${await read('packed-refs')}\n${loose}`.matchAll(/^[0-9a-f]+ (refs\/tags\/.+)\n/gm);
-    return [...new Map([...lines].map(([line, name]) => [name, line])).values()].join('');
-  }
-
   /** Moves a branch on the forge from the head it is expected to have. False when it has another by now. */
   async push(remote: Remote, branch: string, sha: string, expected: string | null): Promise<boolean> {
     const ref = `refs/heads/${branch}`;
@@ -184,10 +200,7 @@ export class Mirror {
       ['push', '--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, remote.url, `${sha}:${ref}`],
       remote,
     );
-    if (result.code === 0) {
-      await this.inTurn(() => this.git(['update-ref', ref, sha]));
-      return true;
-    }
+    if (result.code === 0) return true;
     const verdict = result.stdout.toString();
     if (/stale info|fetch first|failed to update ref|cannot lock ref/.test(verdict + result.stderr)) return false;
     if (!verdict.includes('[remote rejected]')) throw gitFailure('push', result);

@@ -122,6 +122,8 @@ export const Payload = z.object({
   issue: SentIssue.nullish(),
   pull_request: SentIssue.nullish(),
   comment: z.object({ id: z.number(), body: text }).nullish(),
+  /** To be trusted only for `review_requested`: in a review it is the review's author. */
+  requested_reviewer: User.nullish(),
   /** A commit status. */
   sha: z.string().nullish(),
   /** A run of Forgejo Actions, whose events have no top-level repository. */

@@ -30,6 +30,8 @@ async function buildWorkflows(): Promise<void> {
     workflowsPath: resolve('workflows/index.ts'),
     payloadConverterPath: resolve('workflows/payload-converter.ts'),
     workflowInterceptorModules: [resolve('workflows/interceptors.ts')],
+    // Loaded once for all workflows, and not once for each. Their state is in the SDK's activator, not in these.
+    preloadModules: ['@temporalio/workflow', '@temporalio/common'],
     logger: new DefaultLogger('WARN'),
   });
   await writeFile('dist/workflows.js', code);

@@ -8,6 +8,7 @@ import { warnOfCaps } from './metering.ts';
 import { getSession } from './sessions.ts';
 import { skillsFor } from './skills.ts';
 import type { Store } from './store.ts';
+import { lastTriggerAt } from './triggers.ts';
 import { meterOf, type WorkItemRow } from './work-items.ts';
 
 const MAX_REPORTS = 8;
@@ -31,7 +32,7 @@ function earlierReports(store: Store, sessionId: string): string[] {
 }
 
 /** Takes a new lease on a running work item, and gathers all that its host needs. */
-export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent): Briefing {
+export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent, hostNow: number): Briefing {
   const epoch = item.epoch + 1;
   store.update('work_item', item.id, { epoch });
   markCutResponses(store, item.id);
@@ -47,6 +48,7 @@ export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent)
     agent,
     item: { ...meter, id: item.id, requester: item.requester, request: item.request, is_child },
     attempt: attempt ? { id: attempt.id, iteration: attempt.iteration, result: attempt.result } : null,
+    asked_at: lastTriggerAt(store, session.id) + hostNow - store.now(),
     cache_is_warm: isCacheWarm(store, session.id),
     messages: listMessages(store, session.id, 'waiting'),
     history: {

@@ -37,11 +37,11 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
     store.transaction(() => work(holderOf(lease)));
 
   return {
-    takeLease: async (itemId, hostId) =>
+    takeLease: async (itemId, hostId, hostNow) =>
       store.transaction(() => {
         const item = getWorkItem(store, itemId);
         if (item.status !== 'running' || item.host !== hostId || !item.resolved_agent) return null;
-        return takeLease(store, item, JSON.parse(item.resolved_agent));
+        return takeLease(store, item, JSON.parse(item.resolved_agent), hostNow);
       }),
 
     async pulse(lease) {

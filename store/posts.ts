@@ -9,6 +9,8 @@ import type { WorkItemRow } from './work-items.ts';
 export const EDIT_GAP_MS = 1500;
 
 const FIRST_STATUS_MS = 1000;
+/** The gate and the fetch have the forge first. */
+const REACTION_MS = 250;
 
 export interface Post {
   seq: number;
@@ -63,6 +65,7 @@ export function postReaction(store: Store, sessionId: string, triggerId: string,
     number,
     text: 'eyes',
     comment_id: comment_id ?? null,
+    retry_at: store.now() + REACTION_MS,
   });
 }
 

@@ -71,6 +71,11 @@ export function nextUnread(store: Store, sessionId: string): Trigger | undefined
   return select(store, "session_id = ? AND status IN ('pending', 'signalled') ORDER BY seq LIMIT 1", sessionId)[0];
 }
 
+export function lastTriggerAt(store: Store, sessionId: string): number {
+  const sql = 'SELECT max(created_at) AS at FROM "trigger" WHERE session_id = ?';
+  return store.get<{ at: number | null }>(sql, sessionId)?.at ?? store.now();
+}
+
 export function unsignalledTriggers(store: Store, limit: number): Trigger[] {
   return select(store, "status = 'pending' ORDER BY seq LIMIT ?", limit);
 }

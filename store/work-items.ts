@@ -9,7 +9,9 @@ import { touchStatusComment } from './posts.ts';
 import type { SessionRow } from './sessions.ts';
 import type { Store, Value } from './store.ts';
 
-const PLACE_PATIENCE_MS = 20_000;
+const PLACE_PATIENCE_MS = 60_000;
+/** A report is mostly followed within this time by a new status, and one edit then shows both. */
+const REPORT_PATIENCE_MS = 15_000;
 
 export interface WorkItemRow {
   seq: number;
@@ -137,7 +139,7 @@ export function describeItem(
   store.update('work_item', item.id, Object.fromEntries(entries));
   // Every start moves the whole queue; editing each comment each time would flood the forge.
   const onlyMoved = item.queue_place && changes.queue_place && changes.reason === item.reason;
-  touchStatusComment(store, item, onlyMoved ? PLACE_PATIENCE_MS : 0);
+  touchStatusComment(store, item, onlyMoved ? PLACE_PATIENCE_MS : 'summary' in changes ? REPORT_PATIENCE_MS : 0);
 }
 
 export function meterOf(store: Store, item: WorkItemRow): Meter {

@@ -15,13 +15,14 @@ import { startAnnouncer } from './announcer.ts';
 import type { HomeWorker } from './home.ts';
 import { startJournal } from './journal.ts';
 import { startNotifier } from './notifier.ts';
+import { startPrefetch } from './prefetch.ts';
 import { startReconciler } from './reconcile.ts';
 import { startScheduler } from './scheduler.ts';
 import { startHost } from './start-host.ts';
 import { keepWorker } from './temporal-worker.ts';
 
 /** Idle workflows beyond these are dropped from memory and replayed when they wake. */
-const CACHED_WORKFLOWS = 100;
+const CACHED_WORKFLOWS = 64;
 
 /** The worker beside the database: workflows, the outbox, the queue and reconciliation, and containers of its own. */
 export async function startHomeWorker(
@@ -31,13 +32,13 @@ export async function startHomeWorker(
   const { store, config, log } = home;
   for (const warning of priceWarnings(store, config)) log.warn(warning);
   forgetTroublesOfRemovedParts(store, config);
-  const host = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
+  const ownHost = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
   const workflows = keepWorker(
     settings,
     {
       taskQueue: mainTaskQueue(installationId(store)),
       workflowBundle: { codePath: packagePath('dist', 'workflows.js') },
-      activities: withRetries(createHomeActivities(home), host.retryContext),
+      activities: withRetries(createHomeActivities(home), ownHost.retryContext),
       enableNonLocalActivities: false,
       maxCachedWorkflows: CACHED_WORKFLOWS,
       // After a crash, this is how long a workflow waits for the worker that had it in memory.
@@ -55,5 +56,8 @@ export async function startHomeWorker(
   const loops = [startScheduler, startAnnouncer, startReconciler, startNotifier, startJournal].map((start) =>
     start(home),
   );
-  return { ...stopAll([host, workflows, retention, ...loops]), ready: Promise.all([host.ready, workflows.ready]) };
+  return {
+    ...stopAll([ownHost, workflows, retention, startPrefetch(store, ownHost.host), ...loops]),
+    ready: Promise.all([ownHost.ready, workflows.ready]),
+  };
 }

@@ -25,6 +25,7 @@ export type HostOptions = Pick<Host, 'config' | 'ledger' | 'log' | 'redact'> & {
 };
 
 export interface RunningHost extends Stoppable {
+  host: Host;
   retryContext: RetryContext;
   ready: Promise<void>;
   /** Takes no new work, and waits up to `ms` for what it has. */
@@ -85,6 +86,7 @@ export async function startHost(options: HostOptions): Promise<RunningHost> {
     log,
   );
   return {
+    host,
     retryContext,
     ready: worker.ready,
     async drain(ms) {

@@ -76,7 +76,7 @@ async function examine(publisher: Publisher, bench: Bench, isFinal: boolean): Pr
 
   const [fork, [remote = null], blobs] = await Promise.all([
     mirror.mergeBase(newestBase, head),
-    mirror.resolve(`refs/heads/${branch}`),
+    mirror.heads(branch),
     newBlobs(mirror, head),
   ]);
   if (!fork) return unfit(`Your branch shares no history with origin/${base.name}. Put your work on top of it.`);
@@ -147,7 +147,7 @@ async function pushOnto(
     }
     if (await mirror.push(workspace.remote(repo), branch, target, remote)) return target;
     await mirror.fetch(workspace.remote(repo));
-    [remote = null] = await mirror.resolve(`refs/heads/${branch}`);
+    [remote = null] = await mirror.heads(branch);
   }
   throw new Error(`${branch} keeps changing on the forge.`);
 }

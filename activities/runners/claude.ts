@@ -27,6 +27,9 @@ const ENV = {
   // Small, so that the gateway has to lower it only near a cap.
   MAX_THINKING_TOKENS: '8192',
   IS_SANDBOX: '1',
+  // For a quicker start: it speaks only plain HTTP, to a gateway that has no newer MCP handshake to find.
+  CLAUDE_CODE_CERT_STORE: 'bundled',
+  MCP_PROTOCOL_NEGOTIATION: 'legacy',
 };
 
 const Block = z

@@ -10,11 +10,14 @@ import { git, type Remote, remoteOf } from '../../forge/git.ts';
 import type { Mirror } from '../../forge/mirror.ts';
 import type { Repo } from '../../forge/models.ts';
 import { getPull } from '../../forge/pulls.ts';
+import { tagLines } from '../../forge/refs.ts';
 import { getRepoById } from '../../forge/repos.ts';
 import type { Host } from '../host.ts';
 import { INSIDE } from './job.ts';
 import { readJson, writeJson } from './json-file.ts';
 import { giveToAgent, makeAgentFolder, removeTree } from './owner.ts';
+
+const FRESH_FETCH_MS = 10_000;
 
 /** Where the work starts and where it goes, as the forge had it when the attempt began. */
 export const Footing = z.object({
@@ -94,11 +97,13 @@ export class Workspace {
     const { session, agent } = this.#briefing;
     const { full_name: repo, default_branch } = await this.currentRepo();
     const number = session.is_pull ? session.number : null;
+    // First work on an issue may start from a fetch that began just now, provided that was after the request.
+    const since = session.branch ? undefined : Math.max(Date.now() - FRESH_FETCH_MS, this.#briefing.asked_at);
     const own = session.pull_state === 'open' ? session.pull_number : null;
     const [subject, ownPull] = await Promise.all([
       number ? getPull(this.forge, repo, number) : null,
       own ? getPull(this.forge, repo, own) : null,
-      this.mirror.fetch(this.remote(repo), number ?? undefined),
+      this.mirror.fetch(this.remote(repo), { pull: number ?? undefined, since }),
     ]);
 
     // Changes to a pull request go into its own branch; to a fork's, which the bot cannot reach, beside it.
@@ -106,10 +111,10 @@ export class Workspace {
       agent.capability !== 'read' && subject?.head.repo_id === session.repo_id ? subject.head.ref : undefined;
     const name = ownPull?.base.ref ?? intoSubject ?? subject?.base.ref ?? default_branch;
     const branch = session.branch ?? branchName(agent.branch_prefix, session.number ?? session.id);
-    const [sha, remote = null, trusted, subjectHead, pullRef] = await this.mirror.resolve(
-      ...[name, branch, subject?.base.ref ?? name].map((one) => `refs/heads/${one}`),
-      ...(subject ? [subject.head.sha, `refs/pull/${number}/head`] : []),
-    );
+    const [sha, remote = null, trusted] = await this.mirror.heads(name, branch, subject?.base.ref ?? name);
+    const [subjectHead, pullRef] = subject
+      ? await this.mirror.resolve(subject.head.sha, `refs/pull/${number}/head`)
+      : [];
     if (!sha) throw new LastingError(`${repo} has no branch ${name} to start from.`);
     const start = (agent.capability === 'read' ? null : remote) ?? subjectHead ?? pullRef ?? sha;
     const last_pushed = session.pull_number ? session.pushed_head : null;
@@ -156,7 +161,7 @@ export class Workspace {
     await inGit(`refs/heads/${branch}`, `${start}\n`);
     await inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
     // Builds take their version from tags.
-    await inGit('packed-refs', await this.mirror.tagLines());
+    await inGit('packed-refs', await tagLines(this.mirror.folder));
     await inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);
     await git(scratch, ['read-tree', '--reset', '-u', start], { settings: { 'checkout.workers': '0' } });
     // The index spells out every path, which spares most repositories a further look.

@@ -21,6 +21,8 @@ export type LoggedBooks = Books & Pick<Service, 'log'>;
 
 export const MAX_TRIES = 5;
 const BATCH = 200;
+/** One act sends several webhooks. Those that come during the first one's reading let its work start first. */
+const ECHO_MS = 400;
 /** A flood is this many deliveries in `lookMs`. The relay gives way to one for `maxMs` at a time. */
 const FLOOD = { deliveries: 10, lookMs: 50, maxMs: 1000 };
 
@@ -28,6 +30,7 @@ const FLOOD = { deliveries: 10, lookMs: 50, maxMs: 1000 };
 export function startRelay(service: LoggedBooks): Stoppable {
   const { store, log } = service;
   const readers = new Map<number, string>();
+  const justReadAt = new Map<string, number>();
   const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, async (jobs) => {
     const groups = new Map<string, Delivery[]>();
     const due = dueDeliveries(store, BATCH);
@@ -36,7 +39,12 @@ export function startRelay(service: LoggedBooks): Stoppable {
       if (!groups.get(key)?.push(delivery)) groups.set(key, [delivery]);
     }
     for (const [key, group] of groups) {
-      jobs.offer(key, () => relay(service, group, readers).catch((error) => recordFault(service, group, error)));
+      if (group.every(({ received_at }) => received_at < (justReadAt.get(key) ?? 0))) continue;
+      jobs.offer(key, async () => {
+        await relay(service, group, readers).catch((error) => recordFault(service, group, error));
+        justReadAt.set(key, store.now());
+        setTimeout(() => justReadAt.delete(key) && loop.ring(), ECHO_MS).unref();
+      });
     }
     if (due.length >= FLOOD.deliveries) await giveWayToFlood(store);
   });
@@ -53,14 +61,22 @@ async function giveWayToFlood(store: Store): Promise<void> {
   }
 }
 
+const payloadOf = (store: Store, { id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
+
 /** Why a delivery needs no look at the forge, if it needs none. */
-function reasonToSkip({ config }: LoggedBooks, { event, action, repo, number, sender }: Delivery): string | null {
+function reasonToSkip({ store, config }: LoggedBooks, delivery: Delivery): string | null {
+  const { event, action, repo, number, sender } = delivery;
   if (repo && !isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
   if (event === 'status' || event === 'action_run_failure') return null;
   if (number === null) return 'It concerns no issue or pull request.';
-  if (event !== 'issue_comment' && event !== 'pull_request_comment') return null;
-  if (action === 'edited' || action === 'deleted') return 'Editing or deleting a comment is never a command.';
-  return action === 'created' && botTypeOf(config, sender ?? '') ? "A bot's comment starts nothing." : null;
+  const isComment = event === 'issue_comment' || event === 'pull_request_comment';
+  if (isComment && (action === 'edited' || action === 'deleted'))
+    return 'Editing or deleting a comment is never a command.';
+  if (!botTypeOf(config, sender ?? '')) return null;
+  if (isComment && action === 'created') return "A bot's comment starts nothing.";
+  if (event === 'pull_request' && action === 'opened') return "A bot's new pull request starts nothing.";
+  const reviewer = action === 'review_requested' && payloadOf(store, delivery).requested_reviewer?.login;
+  return reviewer && !botTypeOf(config, reviewer) ? `${reviewer} is not a bot.` : null;
 }
 
 /** `readers` remembers which bot can read each repository. */
@@ -75,14 +91,13 @@ async function relay(books: LoggedBooks, group: Delivery[], readers: Map<number,
     }
   };
   const latest = group.findLast((delivery) => !reasonToSkip(books, delivery));
-  const payloadOf = ({ id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
   // The intake finds no repository in a body that it cannot read; this throws with the reason.
-  for (const delivery of group) if (delivery.repo === null) payloadOf(delivery);
+  for (const delivery of group) if (delivery.repo === null) payloadOf(store, delivery);
   if (!latest?.repo || latest.repo_id === null) return store.transaction(() => finish([]));
 
   const { repo, repo_id, number } = latest;
   if (number === null) {
-    const { run, sha } = payloadOf(latest);
+    const { run, sha } = payloadOf(store, latest);
     const outcomes = await checkCiOfCommit(books, repo_id, run?.commit_sha ?? sha ?? '', run);
     return store.transaction(() => finish(outcomes));
   }

@@ -112,7 +112,7 @@ function issueOf({ store, config, ledger, heartbeat }, session) {
     async run() {
       issue.takeSlot();
       issue.attempt = beginAttempt(store, issue.item());
-      const { lease, messages } = await ledger.takeLease(issue.item().id, HOST);
+      const { lease, messages } = await ledger.takeLease(issue.item().id, HOST, 0);
       issue.lease = lease;
       await ledger.startClock(lease);
       const tags = messages.map(({ tag }) => tag);

@@ -130,6 +130,6 @@ describe('the queue', () => {
     await site.home.takeSlot(issue.item().id);
     expect(getSession(site.store, issue.session.id)).toMatchObject({ host: 'other', generation: 2 });
     expect(await site.home.beginAttempt(issue.item().id)).toMatchObject({ iteration: 1, number: 2 });
-    expect(await site.ledger.takeLease(issue.item().id, HOST)).toBeNull();
+    expect(await site.ledger.takeLease(issue.item().id, HOST, 0)).toBeNull();
   });
 });
