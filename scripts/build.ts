@@ -7,7 +7,7 @@ import { buildDashboard } from './build-dashboard.ts';
 const node = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' } as const;
 
 /** Every command loads these. As one file, without the parts that nothing uses, they load in half the time. */
-const BUNDLED = ['zod', 'jsonc-parser'];
+const BUNDLED = ['zod', 'jsonc-parser', 'commander'];
 
 async function buildProgram(): Promise<void> {
   const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
@@ -18,6 +18,10 @@ async function buildProgram(): Promise<void> {
     outdir: 'dist',
     splitting: true,
     external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+    // Commander is CommonJS, and requires Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
     mainFields: ['module', 'main'],
     chunkNames: 'chunks/[name]-[hash]',
   });

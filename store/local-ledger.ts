@@ -35,6 +35,8 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
 
   const under = async <Result>(lease: Lease, work: (caller: Caller) => Result) =>
     store.transaction(() => work(holderOf(lease)));
+  const lightlyUnder = async <Result>(lease: Lease, work: (caller: Caller) => Result) =>
+    store.lightTransaction(() => work(holderOf(lease)));
 
   return {
     takeLease: async (itemId, hostId, hostNow) =>
@@ -56,14 +58,17 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
     stopClock: (lease, endedMsAgo) =>
       under(lease, () => stopClock(store, lease.attempt_id ?? '', store.now() - endedMsAgo)),
     admitRequest: (lease, id, model, isWorkersOwn) =>
-      under(lease, (caller) => admitRequest(store, config, caller, id, model, isWorkersOwn)),
+      // Its row counts nothing until the first usage is recorded.
+      lightlyUnder(lease, (caller) => admitRequest(store, config, caller, id, model, isWorkersOwn)),
     recordUsage: async (lease, id, report) =>
       store.transaction(() => recordUsage(store, config, callerOf(lease), id, report)),
     decide: (lease, key, call, mayAsk) =>
       under(lease, (caller) => decideCall(store, config, caller, key, call, mayAsk)),
     askForRefusedHosts: (lease) => under(lease, (caller) => askForRefusedHosts(store, config, caller)),
     appendTranscript: (lease, lines) =>
-      under(lease, ({ item }) => appendTranscript(store, item, lastAttempt(store, item.id)?.iteration ?? 0, lines)),
+      lightlyUnder(lease, ({ item }) =>
+        appendTranscript(store, item, lastAttempt(store, item.id)?.iteration ?? 0, lines),
+      ),
 
     recordResult: (lease, result) =>
       under(lease, ({ item, agent }) => {
@@ -117,7 +122,7 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
     clearTrouble: async (name) => clearTrouble(store, name),
 
     hostHeartbeat: async (host) =>
-      store.transaction(() => {
+      store.lightTransaction(() => {
         recordHeartbeat(store, host);
         const running = listHosts(store).find(({ id }) => id === host.id)?.running ?? 0;
         return { running, closed_sessions: takeClosedSessions(store, host.id) };

@@ -61,6 +61,19 @@ export class Store {
     return this.#transaction.immediate(work) as Result;
   }
 
+  /**
+   * For a change that is made again if it is lost. It does not wait for the disk, so it outlasts a crash of this process,
+   * but a power cut only once a later `transaction` has followed it.
+   */
+  lightTransaction<Result>(work: () => Result): Result {
+    this.db.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return this.transaction(work);
+    } finally {
+      this.db.exec('PRAGMA synchronous = FULL');
+    }
+  }
+
   /** Listeners hear of it after the transaction, once per turn of the event loop. */
   announce(topic: Topic): void {
     if (this.#announced.has(topic)) return;
@@ -76,7 +89,8 @@ export class Store {
   }
 
   #prepare(sql: string): Database.Statement {
-    const statement = this.#statements.get(sql) ?? this.db.prepare(sql);
+    // SQLite compiles a statement anew for each value of a bare `LIMIT ?`.
+    const statement = this.#statements.get(sql) ?? this.db.prepare(sql.replaceAll('LIMIT ?', 'LIMIT +?'));
     this.#statements.set(sql, statement);
     return statement;
   }

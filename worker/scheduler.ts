@@ -15,7 +15,7 @@ export function startScheduler({ store, config, temporal, log }: HomeWorker): St
   const loop = startLoop('scheduler', 300, log, async () => {
     enforceSpendingLimits(store, config);
     if (countItems(store, 'queued') === 0) return wokenAt.clear();
-    const due = store.transaction(() => advanceQueue(store, config));
+    const due = store.lightTransaction(() => advanceQueue(store, config));
     const toWake = due.filter((key) => Date.now() - (wokenAt.get(key) ?? 0) > WAKE_AGAIN_MS);
     wokenAt = new Map(due.map((key) => [key, toWake.includes(key) ? Date.now() : (wokenAt.get(key) ?? 0)]));
     const wake = (key: string) =>

@@ -93,7 +93,7 @@ async function relay(books: LoggedBooks, group: Delivery[], readers: Map<number,
   const latest = group.findLast((delivery) => !reasonToSkip(books, delivery));
   // The intake finds no repository in a body that it cannot read; this throws with the reason.
   for (const delivery of group) if (delivery.repo === null) payloadOf(store, delivery);
-  if (!latest?.repo || latest.repo_id === null) return store.transaction(() => finish([]));
+  if (!latest?.repo || latest.repo_id === null) return store.lightTransaction(() => finish([]));
 
   const { repo, repo_id, number } = latest;
   if (number === null) {
