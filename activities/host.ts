@@ -6,6 +6,7 @@ import { Mirror } from '../forge/mirror.ts';
 import { ensureKit } from '../tools/kit.ts';
 import type { Log } from '../tools/log.ts';
 import type { Engine } from './sandbox/engine.ts';
+import { FirstLooks } from './sandbox/first-looks.ts';
 import { type HostFolders, hostFolders } from './sandbox/folders.ts';
 
 /** A machine that runs containers. It reaches the store only through the ledger. */
@@ -20,6 +21,7 @@ export interface Host {
   /** The attempts and sessions that an activity is using now, which the sweeper leaves alone. */
   inUse: Map<symbol, string[]>;
   mirrorOf(repoId: number): Mirror;
+  firstLooks: FirstLooks;
   kitOf(runner: RunnerName): Promise<string>;
   installationId(): Promise<string>;
 }
@@ -29,16 +31,18 @@ export function createHost(
 ): Host {
   const folders = hostFolders(parts.stateDir);
   const mirrors = new Map<number, Mirror>();
+  function mirrorOf(repoId: number): Mirror {
+    const mirror = mirrors.get(repoId) ?? new Mirror(folders.mirror(repoId));
+    mirrors.set(repoId, mirror);
+    return mirror;
+  }
   let installationId: string | undefined;
   return {
     ...parts,
     folders,
     inUse: new Map(),
-    mirrorOf(repoId) {
-      const mirror = mirrors.get(repoId) ?? new Mirror(folders.mirror(repoId));
-      mirrors.set(repoId, mirror);
-      return mirror;
-    },
+    mirrorOf,
+    firstLooks: new FirstLooks(parts.config, mirrorOf),
     kitOf: async (runner) => (await ensureKit(runner, { log: (line) => parts.log.info(line) })).folder,
     async installationId() {
       installationId ??= await parts.ledger.installationId();

@@ -40,8 +40,7 @@ export class Mirror {
   readonly folder: string;
   /** For work that moves refs or packs. */
   readonly inTurn = pLimit(1);
-  /** The latest fetch of each kind. One that waits for its turn has yet to begin. */
-  readonly #fetches = new Map<string, { beganAt: number; done: Promise<void> }>();
+  readonly #waiting = new Map<string, Promise<void>>();
   #lastRead: { key: string; files: TextFile[] } | undefined;
 
   constructor(folder: string) {
@@ -52,34 +51,21 @@ export class Mirror {
     return git(this.folder, args, options);
   }
 
-  /** Brings the mirror up to how the forge was after `since`. Callers that one fetch satisfies share it. */
-  fetch(remote: Remote, { pull, since = Date.now() }: { pull?: number; since?: number } = {}): Promise<void> {
-    const key = JSON.stringify(remote);
-    const latest = pull ? undefined : this.#fetches.get(key);
-    const isWaiting = latest?.beganAt === Number.POSITIVE_INFINITY;
-    const isFresh = latest && latest.beganAt > since && existsSync(this.folder);
-    if (latest && (isWaiting || isFresh)) return latest.done;
-
-    const fetch = {
-      beganAt: Number.POSITIVE_INFINITY,
-      done: this.inTurn(async () => {
-        fetch.beganAt = Date.now();
-        await this.#fetchNow(remote, pull).catch((error) => {
-          fetch.beganAt = Number.NEGATIVE_INFINITY;
-          throw error;
-        });
-      }),
-    };
-    this.#fetches.set(key, fetch);
-    return fetch.done;
-  }
-
-  async #fetchNow(remote: Remote, pull: number | undefined): Promise<void> {
-    if (!existsSync(this.folder)) await this.#create();
-    const refs = ['refs/heads/*', 'refs/tags/*', ...(pull ? [`refs/pull/${pull}/head`] : [])];
-    const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head'];
-    await this.git(['fetch', ...flags, remote.url, ...refs.map((ref) => `+${ref}:${ref}`)], remote);
-    await utimes(this.folder, new Date(), new Date());
+  /** Fetches run one at a time, and callers that want the same one while it waits share it. `branches` may hold a `*`. */
+  fetch(remote: Remote, { branches = ['*'], pull }: { branches?: string[]; pull?: number } = {}): Promise<void> {
+    const refs = [...branches.map((name) => `heads/${name}`), 'tags/*', ...(pull ? [`pull/${pull}/head`] : [])];
+    const key = JSON.stringify([remote, refs]);
+    const fetching =
+      this.#waiting.get(key) ??
+      this.inTurn(async () => {
+        this.#waiting.delete(key);
+        if (!existsSync(this.folder)) await this.#create();
+        const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head'];
+        await this.git(['fetch', ...flags, remote.url, ...refs.map((ref) => `+refs/${ref}:refs/${ref}`)], remote);
+        await utimes(this.folder, new Date(), new Date());
+      });
+    this.#waiting.set(key, fetching);
+    return fetching;
   }
 
   /** Fetches, and returns those of the commits that the forge has, on a branch or not. */

@@ -42,5 +42,11 @@ async function buildWorkflows(): Promise<void> {
 }
 
 await rm('dist', { recursive: true, force: true });
-await build({ ...node, entryPoints: ['activities/sandbox/supervisor/main.ts'], outfile: 'dist/supervisor.mjs' });
+// As CommonJS, which Node starts sooner.
+await build({
+  ...node,
+  format: 'cjs',
+  entryPoints: ['activities/sandbox/supervisor/main.ts'],
+  outfile: 'dist/supervisor.cjs',
+});
 await Promise.all([buildProgram(), buildWorkflows(), buildDashboard()]);

@@ -8,9 +8,8 @@ import type { WorkItemRow } from './work-items.ts';
 /** The least time between two edits of a status comment. */
 export const EDIT_GAP_MS = 1500;
 
-const FIRST_STATUS_MS = 1000;
-/** The gate and the fetch have the forge first. */
-const REACTION_MS = 250;
+/** The first word on a request waits this long. By then the work has started, with the processors to itself. */
+const FIRST_WORD_MS = 1000;
 
 export interface Post {
   seq: number;
@@ -65,7 +64,7 @@ export function postReaction(store: Store, sessionId: string, triggerId: string,
     number,
     text: 'eyes',
     comment_id: comment_id ?? null,
-    retry_at: store.now() + REACTION_MS,
+    retry_at: store.now() + FIRST_WORD_MS,
   });
 }
 
@@ -79,8 +78,7 @@ export function touchStatusComment(store: Store, item: Item, patienceMs = 0): vo
   if (store.run(sql, patienceMs, latest, latest, key) > 0) return;
   const number = numberOf(store, item);
   if (number === null) return;
-  // By then the work has started, which spares an edit, and the container had the processors to itself.
-  const retry_at = store.now() + FIRST_STATUS_MS;
+  const retry_at = store.now() + FIRST_WORD_MS;
   enqueue(store, {
     session_id: item.session_id,
     key,

@@ -18,7 +18,7 @@ export const GATEWAY_PORT = 47800;
 export const GATEWAY_URL = `http://127.0.0.1:${GATEWAY_PORT}`;
 export const PACKAGES_PATH = '/packages/';
 export const SOCKET_FILE = 'gateway.sock';
-export const SUPERVISOR_FILE = 'supervisor.mjs';
+export const SUPERVISOR_FILE = 'supervisor.cjs';
 
 export const OUT_FILES = { boot: 'boot.log', output: 'output.jsonl', exit: 'exit.json', pack: 'work.pack' } as const;
 

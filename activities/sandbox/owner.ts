@@ -1,4 +1,6 @@
+import { lchownSync, readdirSync } from 'node:fs';
 import { chmod, chown, mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { runProgram } from '../../tools/run-program.ts';
 
 const AGENT_ID = 1000;
@@ -21,8 +23,15 @@ export async function makeReadableFolder(folder: string): Promise<void> {
 }
 
 /** Only for a tree that no container has had yet. Links are changed, not followed. */
-export async function giveToAgent(folder: string): Promise<void> {
-  if (isRoot()) await runProgram('chown', ['-hR', agentUser(), folder]);
+export async function giveToAgent(folder: string, { isSmall = false } = {}): Promise<void> {
+  if (!isRoot()) return;
+  // chown is far quicker for each file, but takes long to start.
+  if (!isSmall) return void (await runProgram('chown', ['-hR', agentUser(), folder]));
+  lchownSync(folder, AGENT_ID, AGENT_ID);
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await giveToAgent(join(folder, entry.name), { isSmall });
+    else lchownSync(join(folder, entry.name), AGENT_ID, AGENT_ID);
+  }
 }
 
 /** Package managers leave folders without write permission. */

@@ -13,11 +13,13 @@ import { getPull } from '../../forge/pulls.ts';
 import { tagLines } from '../../forge/refs.ts';
 import { getRepoById } from '../../forge/repos.ts';
 import type { Host } from '../host.ts';
+import { isFirstWork } from './first-looks.ts';
 import { INSIDE } from './job.ts';
 import { readJson, writeJson } from './json-file.ts';
 import { giveToAgent, makeAgentFolder, removeTree } from './owner.ts';
 
-const FRESH_FETCH_MS = 10_000;
+/** That of about a hundred files. */
+const SMALL_INDEX_BYTES = 10_000;
 
 /** Where the work starts and where it goes, as the forge had it when the attempt began. */
 export const Footing = z.object({
@@ -93,17 +95,24 @@ export class Workspace {
     return repo;
   }
 
+  /** Undefined unless this is first work on an issue, and the look still fits. */
+  async #firstLook(): Promise<Repo | undefined> {
+    const { session, agent, asked_at } = this.#briefing;
+    if (!isFirstWork(session)) return undefined;
+    const repo = await this.#host.firstLooks.at(session.repo_id, agent, asked_at);
+    return repo.full_name === session.repo && existsSync(this.mirror.folder) ? repo : undefined;
+  }
+
   async findFooting(): Promise<Footing> {
     const { session, agent } = this.#briefing;
-    const { full_name: repo, default_branch } = await this.currentRepo();
+    const fetched = await this.#firstLook();
+    const { full_name: repo, default_branch } = fetched ?? (await this.currentRepo());
     const number = session.is_pull ? session.number : null;
-    // First work on an issue may start from a fetch that began just now, provided that was after the request.
-    const since = session.branch ? undefined : Math.max(Date.now() - FRESH_FETCH_MS, this.#briefing.asked_at);
     const own = session.pull_state === 'open' ? session.pull_number : null;
     const [subject, ownPull] = await Promise.all([
       number ? getPull(this.forge, repo, number) : null,
       own ? getPull(this.forge, repo, own) : null,
-      this.mirror.fetch(this.remote(repo), { pull: number ?? undefined, since }),
+      fetched ?? this.mirror.fetch(this.remote(repo), { pull: number ?? undefined }),
     ]);
 
     // Changes to a pull request go into its own branch; to a fork's, which the bot cannot reach, beside it.
@@ -169,7 +178,7 @@ export class Workspace {
     const isPlain = !index.includes('.gitmodules\0') && !index.includes('.gitattributes\0');
 
     await inGit('objects/info/alternates', `${INSIDE.mirror}\n`);
-    await giveToAgent(scratch);
+    await giveToAgent(scratch, { isSmall: index.length < SMALL_INDEX_BYTES });
     await rename(scratch, this.checkout);
     return { isPlain };
   }

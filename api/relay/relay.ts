@@ -22,7 +22,7 @@ export type LoggedBooks = Books & Pick<Service, 'log'>;
 export const MAX_TRIES = 5;
 const BATCH = 200;
 /** One act sends several webhooks. Those that come during the first one's reading let its work start first. */
-const ECHO_MS = 400;
+const ECHO_MS = 1000;
 /** A flood is this many deliveries in `lookMs`. The relay gives way to one for `maxMs` at a time. */
 const FLOOD = { deliveries: 10, lookMs: 50, maxMs: 1000 };
 

@@ -16,17 +16,24 @@ const exit: JobExit = { code: 0, out_of_memory: false, tail: '' };
 // If the container is lost, this tells the worker how long it ran.
 setInterval(() => utimesSync(join(INSIDE.out, OUT_FILES.boot), new Date(), new Date()), 2000);
 
-try {
+async function work(): Promise<void> {
   // Reading orders before each answer means that a message stored before a tool ran is there when it ends.
   await startForwarder(() => orders.read());
   requireGit();
   if (job.sync) syncWorkspace(job.sync);
   if (job.program) Object.assign(exit, await runProgram(job.program, job.max_output_bytes, orders));
   if (job.afterwards) exit.exported = finishWorkspace(job.afterwards);
-} catch (error) {
-  exit.fault = String(error instanceof Error ? error.message : error).slice(-3000);
 }
-const file = join(INSIDE.out, OUT_FILES.exit);
-writeFileSync(`${file}.new`, JSON.stringify(exit));
-renameSync(`${file}.new`, file);
-process.exit(0);
+
+function recordExit(): void {
+  const file = join(INSIDE.out, OUT_FILES.exit);
+  writeFileSync(`${file}.new`, JSON.stringify(exit));
+  renameSync(`${file}.new`, file);
+  process.exit(0);
+}
+
+work()
+  .catch((error) => {
+    exit.fault = String(error instanceof Error ? error.message : error).slice(-3000);
+  })
+  .then(recordExit);
