@@ -8,9 +8,9 @@ import { type Gateway, openGateway } from './gateway/gateway.ts';
 import type { Host } from './host.ts';
 import { AgentJob } from './run/agent-job.ts';
 import { type Cancellation, HandedOver } from './run/cancellation.ts';
-import { check, setUp } from './run/commands.ts';
+import { check, takeUncheckedReport } from './run/check.ts';
+import { setUp } from './run/commands.ts';
 import { Run } from './run/run.ts';
-import { checkCommandOf } from './run/surroundings.ts';
 import { openSandbox } from './sandbox/open-sandbox.ts';
 
 /** How long responses under way may take to finish: briefly when a run stops, longer for a deploy, which would pay for them twice. */
@@ -51,19 +51,10 @@ async function runAttempt(
   const gateway = await openGateway(run);
   let graceMs = STOP_GRACE_MS;
   try {
-    const result = (await setUp(run)) ?? (await new AgentJob(run).run(gateway));
+    const result = (await setUp(run)) ?? (await takeUncheckedReport(run)) ?? (await new AgentJob(run).run(gateway));
     if (result.kind !== 'message') return result;
     if (result.message.type === 'task.blocked') return { ...result, triage: await triage(gateway, result.message) };
-
-    const command =
-      result.message.type === 'task.completed' &&
-      checkCommandOf(host.config, briefing.agent.type, run.bench.footing.repo);
-    const exported = (await run.bench.sandbox.exitOf('agent'))?.exit.exported;
-    // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
-    if (!command || !exported || exported.head === run.bench.footing.base.sha || exported.conflicts.length > 0)
-      return result;
-    const checked = await check(run, command);
-    return 'kind' in checked ? checked : { ...result, check: checked };
+    return result.message.type === 'task.completed' ? await check(run, result.message) : result;
   } catch (error) {
     if (error instanceof HandedOver) graceMs = HANDOVER_GRACE_MS;
     throw error;

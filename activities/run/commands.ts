@@ -8,7 +8,7 @@ import type { Run } from './run.ts';
 
 // The operator's own commands, each in a container of its own that the agent has no hand in.
 
-async function runCommand(
+export async function runCommand(
   run: Run,
   name: 'setup' | 'check',
   command: string,
@@ -53,8 +53,4 @@ export async function setUp(run: Run): Promise<RunResult | undefined> {
     };
   await bench.workspace.note({ setup: recipe });
   return undefined;
-}
-
-export function check(run: Run, command: string): Promise<Check | RunResult> {
-  return runCommand(run, 'check', command, { afterwards: { do: 'discard_changes' } });
 }

@@ -3,6 +3,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { branchName } from '../../core/agent.ts';
+import { AgentMessage } from '../../core/agent-message.ts';
 import { LastingError } from '../../core/errors.ts';
 import type { Briefing } from '../../core/ledger.ts';
 import { Forge } from '../../forge/client.ts';
@@ -47,6 +48,8 @@ const Notes = z.object({
   lfs: z.boolean().optional(),
   /** A commit that is known to have no submodules and no LFS. */
   plain: z.string().optional(),
+  /** The agent's report, from before its check began. */
+  unchecked: z.object({ iteration: z.string(), message: AgentMessage }).optional(),
   conversation: z.object({ runner: z.string(), id: z.string() }).optional(),
 });
 type Notes = z.infer<typeof Notes>;

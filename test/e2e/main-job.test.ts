@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
@@ -18,6 +19,7 @@ const stack = useStack({
       'acme/cost-cap': { budget: { max_cost_usd: 0.05 } },
       'acme/wall-cap': { budget: { max_wall_seconds: 12 } },
       'acme/iteration-cap': { budget: { max_iterations: 2 } },
+      'acme/slow-check-*': { check_command: 'test -e ~/began || { touch ~/began junk; sleep 600; }' },
       'acme/secrets': { env: { PLANTED: CANARY } },
     };
     config.types.boss.capability = 'plan';
@@ -295,5 +297,36 @@ describe('credentials', () => {
       JSON.stringify(listEvents(stack.store, { limit: 10_000 })),
     ];
     for (const secret of secrets) expect(outputs.filter((output) => output.includes(secret))).toEqual([]);
+  });
+});
+
+describe('a check that a pause cuts short', () => {
+  async function pausedInCheck(name, ...later) {
+    const place = await scene(stack, `slow-check-${name}`, turns(bash('touch work'), completed(), ...later));
+    const number = await place.assign();
+    const session = () => stack.store.get('SELECT id FROM session WHERE repo = ?', place.repo)?.id ?? '';
+    await place.waitFor('the check', () => existsSync(join(stack.stateDir, 'sessions', session(), 'home/began')));
+    await place.comment(number, '/pause');
+    await place.status(number, 'paused');
+    return { place, number };
+  }
+
+  it('runs again without the agent, and its files are not pushed', async () => {
+    const { place, number } = await pausedInCheck('alone');
+    const asked = place.requests().length;
+    await place.comment(number, '/resume');
+    await place.status(number, 'completed');
+    expect(place.requests()).toHaveLength(asked);
+    expect((await place.pulls())[0].body).toContain('passed in the sandbox');
+    expect(await (await place.clone('dev/1')).sh('git diff --name-only origin/main')).toBe('work');
+  });
+
+  it('waits for the agent when that has been told more', async () => {
+    const { place, number } = await pausedInCheck('steered', completed({ title: 'With tabs' }));
+    await place.comment(number, '@dev Use tabs.');
+    await place.comment(number, '/resume');
+    await place.status(number, 'completed');
+    expect(place.requests().at(-1).text).toContain('Use tabs.');
+    expect(await place.pulls()).toMatchObject([{ title: 'With tabs' }]);
   });
 });

@@ -1,0 +1,37 @@
+import type { AgentMessage } from '../../core/agent-message.ts';
+import type { RunResult } from '../../core/run.ts';
+import { redactData } from '../../core/text.ts';
+import { runCommand } from './commands.ts';
+import type { Run } from './run.ts';
+import { checkCommandOf } from './surroundings.ts';
+
+const iterationOf = ({ briefing: { item, attempt } }: Run) => `${item.id}:${attempt?.iteration}`;
+
+/** Runs the check command on finished work, where there is one. */
+export async function check(run: Run, message: AgentMessage): Promise<RunResult> {
+  const { sandbox, workspace, footing } = run.bench;
+  const command = checkCommandOf(run.host.config, run.briefing.agent.type, footing.repo);
+  if (!command) return { kind: 'message', message };
+
+  if (sandbox.hasStarted('agent')) {
+    const exported = (await sandbox.exitOf('agent'))?.exit.exported;
+    // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
+    if (!exported || exported.head === footing.base.sha || exported.conflicts.length > 0)
+      return { kind: 'message', message };
+    await workspace.note({ unchecked: { iteration: iterationOf(run), message: redactData(message, run.host.redact) } });
+  }
+  const checked = await runCommand(run, 'check', command, { afterwards: { do: 'discard_changes' } });
+  return 'kind' in checked ? checked : { kind: 'message', message, check: checked };
+}
+
+/** The report of an attempt whose check was cut short. It stands, unless the agent has been told more since. */
+export async function takeUncheckedReport(run: Run): Promise<RunResult | undefined> {
+  const { sandbox, workspace } = run.bench;
+  const { unchecked } = (await workspace.notes()) ?? {};
+  if (!unchecked || sandbox.hasStarted('agent')) return undefined;
+  const hasNews =
+    !sandbox.hasStarted('check') && run.unread.some(({ kind }) => kind === 'request' || kind === 'feedback');
+  if (unchecked.iteration === iterationOf(run) && !hasNews) return { kind: 'message', message: unchecked.message };
+  await workspace.note({ unchecked: undefined });
+  return undefined;
+}
