@@ -6,6 +6,7 @@ import { paragraphs } from '../core/text.ts';
 import { forgeOf, typeSettings } from '../forge/bots.ts';
 import { getIssue, listDependencies } from '../forge/issues.ts';
 import { getRepoById, listPossibleAssignees } from '../forge/repos.ts';
+import { forgetRequestsOf } from '../store/messages.ts';
 import { releaseBlocked, setBlocked, updateLabels } from '../store/queue.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
 import { describeItem, getWorkItem } from '../store/work-items.ts';
@@ -37,10 +38,13 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
 
   // After a merge has closed the issue, follow-up work needs it open again; an open pull request is enough too.
   const state = issue && session.pull_state === 'open' ? { state: 'open' as const } : issue;
+  const requesterMayAsk =
+    isOperator(item.requester) || isWriter(config, possible_assignees, personOf(item.requester) ?? '');
+  if (!requesterMayAsk) forgetRequestsOf(store, session.id, item.requester);
   const reason = gateRefusal({
     capability,
     bot: forgejo_user,
-    requesterMayAsk: isOperator(item.requester) || isWriter(config, possible_assignees, personOf(item.requester) ?? ''),
+    requesterMayAsk,
     repo: { ...repo, possible_assignees },
     issue: state,
     text: paragraphs(item.request, session.title, session.body),

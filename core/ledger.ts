@@ -49,7 +49,7 @@ export interface Briefing {
   agent: ResolvedAgent;
   item: Meter & { id: string; requester: string; request: string; is_child: boolean };
   attempt: { id: string; iteration: number; result: RunResult | null } | null;
-  /** When the session's latest trigger was stored, by the host's clock. */
+  /** By the host's clock: its latest trigger, or the end of a wait on other issues. What it fetches must be newer. */
   asked_at: number;
   /** The provider still has the conversation cached, so resuming it costs few tokens. */
   cache_is_warm: boolean;

@@ -208,9 +208,11 @@ function routeCommand(comment: Comment, parsed: Command, named: RoutedType[], sc
   const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
 
   // A request that brings its budget along.
-  const isAtWork = meant.some(({ status }) => status && !hasEnded(status));
-  if (command.kind === 'extend' && named.length > 0 && !isAtWork && saysMoreThanCommand(comment.text)) {
-    return named.flatMap((type) => {
+  const isAtWork = ({ name }: RoutedType) =>
+    meant.some(({ type, status }) => type === name && status && !hasEnded(status));
+  if (command.kind === 'extend' && !named.every(isAtWork) && saysMoreThanCommand(comment.text)) {
+    return named.flatMap((type): Route[] => {
+      if (isAtWork(type)) return [{ type: type.name, command, refusal }];
       const asking = request(scene, comment, type, 'mention', comment.text);
       return asking.refusal ? [asking] : [asking, { type: type.name, command, part: command.kind }];
     });

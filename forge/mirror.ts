@@ -51,9 +51,9 @@ export class Mirror {
     return git(this.folder, args, options);
   }
 
-  /** Fetches run one at a time, and callers that want the same one while it waits share it. `branches` may hold a `*`. */
-  fetch(remote: Remote, { branches = ['*'], pull }: { branches?: string[]; pull?: number } = {}): Promise<void> {
-    const refs = [...branches.map((name) => `heads/${name}`), 'tags/*', ...(pull ? [`pull/${pull}/head`] : [])];
+  /** Fetches run one at a time, and callers that want the same one while it waits share it. */
+  fetch(remote: Remote, pull?: number): Promise<void> {
+    const refs = ['heads/*', 'tags/*', ...(pull ? [`pull/${pull}/head`] : [])];
     const key = JSON.stringify([remote, refs]);
     const fetching =
       this.#waiting.get(key) ??

@@ -5,6 +5,7 @@ import { parentOfIssue } from './artifacts.ts';
 import { lastAttempt, markCutResponses } from './attempts.ts';
 import { listMessages } from './messages.ts';
 import { warnOfCaps } from './metering.ts';
+import { lastReleaseAt } from './queue.ts';
 import { getSession } from './sessions.ts';
 import { skillsFor } from './skills.ts';
 import type { Store } from './store.ts';
@@ -48,7 +49,7 @@ export function takeLease(store: Store, item: WorkItemRow, agent: ResolvedAgent,
     agent,
     item: { ...meter, id: item.id, requester: item.requester, request: item.request, is_child },
     attempt: attempt ? { id: attempt.id, iteration: attempt.iteration, result: attempt.result } : null,
-    asked_at: lastTriggerAt(store, session.id) + hostNow - store.now(),
+    asked_at: Math.max(lastTriggerAt(store, session.id), lastReleaseAt(store)) + hostNow - store.now(),
     cache_is_warm: isCacheWarm(store, session.id),
     messages: listMessages(store, session.id, 'waiting'),
     history: {

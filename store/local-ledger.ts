@@ -21,7 +21,7 @@ import { clearTrouble, raiseTrouble } from './troubles.ts';
 import { describeItem, getWorkItem, logItemEvent, meterOf } from './work-items.ts';
 
 /** The ledger of the host that keeps the database. Other hosts reach this same object over the API. */
-export function createLocalLedger(store: Store, config: Config): Ledger {
+export function createLocalLedger(store: Store, config: Config, { isForThisHost = false } = {}): Ledger {
   function callerOf({ work_item_id, attempt_id }: Lease): Caller {
     const item = getWorkItem(store, work_item_id);
     return { item, agent: JSON.parse(item.resolved_agent ?? 'null'), attempt_id };
@@ -35,8 +35,10 @@ export function createLocalLedger(store: Store, config: Config): Ledger {
 
   const under = async <Result>(lease: Lease, work: (caller: Caller) => Result) =>
     store.transaction(() => work(holderOf(lease)));
-  const lightlyUnder = async <Result>(lease: Lease, work: (caller: Caller) => Result) =>
-    store.lightTransaction(() => work(holderOf(lease)));
+  // A power cut ends this host's runs along with the change. Another host's would go on without it.
+  const lightlyUnder: typeof under = isForThisHost
+    ? async (lease, work) => store.lightTransaction(() => work(holderOf(lease)))
+    : under;
 
   return {
     takeLease: async (itemId, hostId, hostNow) =>

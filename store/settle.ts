@@ -10,7 +10,7 @@ import { hasEnded, isActive, type Status } from '../core/work-item.ts';
 import { closeApproval, OWN_ACTION, pendingApproval, requestApproval } from './approvals.ts';
 import { type AttemptRow, concludeAttempt, lastAttempt, stopClock } from './attempts.ts';
 import { count } from './counters.ts';
-import { addNote, dropWaiting, forgetRequestsOf, forgetWarnings, listMessages } from './messages.ts';
+import { addNote, dropWaiting, forgetWarnings, listMessages } from './messages.ts';
 import { tellRequester } from './posts.ts';
 import { getSession } from './sessions.ts';
 import type { Store } from './store.ts';
@@ -143,7 +143,6 @@ function applyOutcome(
     case 'refused':
       tell(notices.refusedNotice(outcome.reason ?? ''));
       withdrawApproval(store, item);
-      forgetRequestsOf(store, item.session_id, item.requester);
       become('refused', outcome.reason);
       return;
     case 'stopped':

@@ -32,7 +32,11 @@ export async function startHomeWorker(
   const { store, config, log } = home;
   for (const warning of priceWarnings(store, config)) log.warn(warning);
   forgetTroublesOfRemovedParts(store, config);
-  const ownHost = await startHost({ ...home, ledger: createLocalLedger(store, config), temporal: settings });
+  const ownHost = await startHost({
+    ...home,
+    ledger: createLocalLedger(store, config, { isForThisHost: true }),
+    temporal: settings,
+  });
   const workflows = keepWorker(
     settings,
     {

@@ -19,9 +19,12 @@ export async function collectCommits({ sandbox, workspace, exportStep }: Bench):
   if (!exported) {
     // The agent's container was stopped before it could do this itself.
     job = 'export';
+    // Once the agent has reported, whatever is not committed was left by its check.
+    const committed_only = (await workspace.notes())?.unchecked !== undefined;
+    const afterwards = exportStep && { ...exportStep, committed_only };
     const deadline = Date.now() + EXPORT_MS;
     const end = await sandbox.run(job, {
-      plan: async () => ({ deadline, max_output_bytes: 0, afterwards: exportStep }),
+      plan: async () => ({ deadline, max_output_bytes: 0, afterwards }),
       tick: async () => Date.now() > deadline,
     });
     exported = end.kind === 'exited' ? end.exit.exported : undefined;

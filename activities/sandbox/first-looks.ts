@@ -1,7 +1,6 @@
 import type { Config } from '../../config/config.ts';
-import { branchName, type ResolvedAgent } from '../../core/agent.ts';
 import type { Session } from '../../core/ledger.ts';
-import { Forge } from '../../forge/client.ts';
+import { type Account, Forge } from '../../forge/client.ts';
 import { remoteOf } from '../../forge/git.ts';
 import type { Mirror } from '../../forge/mirror.ts';
 import type { Repo } from '../../forge/models.ts';
@@ -9,12 +8,10 @@ import { getRepoById } from '../../forge/repos.ts';
 
 const FRESH_MS = 10_000;
 
-type Bot = Pick<ResolvedAgent, 'forgejo_user' | 'token_file' | 'branch_prefix'>;
-
 export const isFirstWork = ({ branch, is_pull }: Session): boolean => !branch && !is_pull;
 
 /**
- * What first work on an issue needs of its repository: its settings, its default branch and the bot's own branches.
+ * What first work on an issue needs of its repository: its settings, and a fetch.
  * One look serves every request that was made before it, for a few seconds.
  */
 export class FirstLooks {
@@ -27,7 +24,7 @@ export class FirstLooks {
     this.#mirrorOf = mirrorOf;
   }
 
-  at(repoId: number, bot: Bot, askedAt: number): Promise<Repo> {
+  at(repoId: number, bot: Account, askedAt: number): Promise<Repo> {
     const key = `${repoId}:${bot.forgejo_user}`;
     const recent = this.#recent.get(key);
     if (recent && recent.beganAt >= askedAt) return recent.repo;
@@ -40,11 +37,9 @@ export class FirstLooks {
     return look.repo;
   }
 
-  async #look(repoId: number, bot: Bot): Promise<Repo> {
+  async #look(repoId: number, bot: Account): Promise<Repo> {
     const repo = await getRepoById(new Forge(this.#config, bot), repoId);
-    // As a pattern, since git fails on a plain name that the forge lacks.
-    const branches = [`${repo.default_branch}*`, branchName(bot.branch_prefix, '*')];
-    await this.#mirrorOf(repoId).fetch(remoteOf(this.#config, bot, repo.full_name), { branches });
+    await this.#mirrorOf(repoId).fetch(remoteOf(this.#config, bot, repo.full_name));
     return repo;
   }
 }

@@ -61,7 +61,7 @@ export interface Job {
   program?: Program;
   /** `export` commits what is left and packs the commits that the given ones do not reach. */
   afterwards?:
-    | { do: 'export'; message: string; known: string[] }
+    | { do: 'export'; message: string; known: string[]; committed_only?: boolean }
     | { do: 'ignore_new_files' }
     | { do: 'discard_changes' };
 }

@@ -31,7 +31,7 @@ export interface Bench {
   sync: Sync | undefined;
   /** The same, also when the workspace is up to date. */
   fullSync: Sync;
-  exportStep: Job['afterwards'];
+  exportStep: Extract<Job['afterwards'], { do: 'export' }> | undefined;
   repoFiles(): Promise<RepoFiles>;
   /** An agent that only reads cannot write its workspace, so a container before it fills in submodules and LFS files. */
   checkOutForReader(): Promise<void>;

@@ -115,7 +115,7 @@ export class Workspace {
     const [subject, ownPull] = await Promise.all([
       number ? getPull(this.forge, repo, number) : null,
       own ? getPull(this.forge, repo, own) : null,
-      fetched ?? this.mirror.fetch(this.remote(repo), { pull: number ?? undefined }),
+      fetched ?? this.mirror.fetch(this.remote(repo), number ?? undefined),
     ]);
 
     // Changes to a pull request go into its own branch; to a fork's, which the bot cannot reach, beside it.

@@ -11,14 +11,17 @@ const GRACE_MS = DAY_MS;
 
 const globsSince = (store: Store): [glob: string, at: number][] => JSON.parse(getSetting(store, ALLOWED_SINCE) ?? '[]');
 
-/** Notes the first start, and the first start with each glob of `allowed_repos`. */
+/** Notes the first start, and since when each glob of `allowed_repos` has been covered without a break. */
 export function markStart({ store, config }: Books): void {
   store.transaction(() => {
     settleSetting(store, 'started_at', String(store.now()));
     const known = globsSince(store);
-    const added = config.allowed_repos.filter((glob) => !known.some(([other]) => other === glob));
-    const at = known.length > 0 ? store.now() - GRACE_MS : 0;
-    setSetting(store, ALLOWED_SINCE, JSON.stringify([...known, ...added.map((glob) => [glob, at])]));
+    const covers = (globs: string[], glob: string) => globs.some((wider) => matchesGlob(wider, glob));
+    const fresh = known.length > 0 ? store.now() - GRACE_MS : 0;
+    const since = new Map(known.filter(([glob]) => covers(config.allowed_repos, glob)));
+    for (const glob of config.allowed_repos)
+      since.set(glob, Math.min(fresh, ...known.flatMap(([wider, at]) => (covers([wider], glob) ? at : []))));
+    setSetting(store, ALLOWED_SINCE, JSON.stringify([...since]));
   });
 }
 

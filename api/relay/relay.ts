@@ -1,14 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { isAllowedRepo } from '../../config/repos.ts';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
-import { botTypeOf } from '../../core/people.ts';
 import { backoffMs } from '../../core/run.ts';
 import { clip } from '../../core/text.ts';
 import { asAnyBot } from '../../forge/bots.ts';
 import { type Forge, isRefusal } from '../../forge/client.ts';
-import { Payload } from '../../forge/models.ts';
-import { type Delivery, deliveryBody, dueDeliveries, lastDeliverySeq } from '../../store/deliveries.ts';
+import { type Delivery, dueDeliveries, lastDeliverySeq } from '../../store/deliveries.ts';
 import type { Store } from '../../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
 import { type Stoppable, startJobLoop } from '../../tools/loop.ts';
@@ -16,6 +13,7 @@ import type { Books, Service } from '../service.ts';
 import { checkCiOfCommit } from './ci.ts';
 import { readIssue } from './read-issue.ts';
 import { routeIssue } from './route-issue.ts';
+import { payloadOf, reasonToSkip, sift } from './sift.ts';
 
 export type LoggedBooks = Books & Pick<Service, 'log'>;
 
@@ -31,15 +29,19 @@ export function startRelay(service: LoggedBooks): Stoppable {
   const { store, log } = service;
   const readers = new Map<number, string>();
   const justReadAt = new Map<string, number>();
-  const loop = startJobLoop('relay', { everyMs: 500, limit: 4, log }, async (jobs) => {
+  const loop: ReturnType<typeof startJobLoop> = startJobLoop('relay', { everyMs: 500, limit: 4, log }, async (jobs) => {
     const groups = new Map<string, Delivery[]>();
     const due = dueDeliveries(store, BATCH);
-    for (const delivery of due) {
+    const wanted = sift(service, due);
+    // More may be waiting behind those.
+    if (due.length === BATCH && wanted.length < BATCH) loop.ring();
+    for (const delivery of wanted) {
       const key = delivery.number ? `${delivery.repo_id}#${delivery.number}` : delivery.id;
       if (!groups.get(key)?.push(delivery)) groups.set(key, [delivery]);
     }
     for (const [key, group] of groups) {
-      if (group.every(({ received_at }) => received_at < (justReadAt.get(key) ?? 0))) continue;
+      const isEcho = group.every(({ received_at }) => received_at < (justReadAt.get(key) ?? 0));
+      if (isEcho && due.length < BATCH) continue;
       jobs.offer(key, async () => {
         await relay(service, group, readers).catch((error) => recordFault(service, group, error));
         justReadAt.set(key, store.now());
@@ -59,24 +61,6 @@ async function giveWayToFlood(store: Store): Promise<void> {
     await sleep(FLOOD.lookMs);
     if (lastDeliverySeq(store) - before < FLOOD.deliveries) return;
   }
-}
-
-const payloadOf = (store: Store, { id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
-
-/** Why a delivery needs no look at the forge, if it needs none. */
-function reasonToSkip({ store, config }: LoggedBooks, delivery: Delivery): string | null {
-  const { event, action, repo, number, sender } = delivery;
-  if (repo && !isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
-  if (event === 'status' || event === 'action_run_failure') return null;
-  if (number === null) return 'It concerns no issue or pull request.';
-  const isComment = event === 'issue_comment' || event === 'pull_request_comment';
-  if (isComment && (action === 'edited' || action === 'deleted'))
-    return 'Editing or deleting a comment is never a command.';
-  if (!botTypeOf(config, sender ?? '')) return null;
-  if (isComment && action === 'created') return "A bot's comment starts nothing.";
-  if (event === 'pull_request' && action === 'opened') return "A bot's new pull request starts nothing.";
-  const reviewer = action === 'review_requested' && payloadOf(store, delivery).requested_reviewer?.login;
-  return reviewer && !botTypeOf(config, reviewer) ? `${reviewer} is not a bot.` : null;
 }
 
 /** `readers` remembers which bot can read each repository. */

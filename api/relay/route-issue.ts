@@ -16,7 +16,7 @@ import {
   sessionsAt,
   setPullState,
 } from '../../store/sessions.ts';
-import { addTrigger, recordIgnored } from '../../store/triggers.ts';
+import { addTrigger, nextUnread, recordIgnored } from '../../store/triggers.ts';
 import { currentItem, rootIdOf, type WorkItemRow } from '../../store/work-items.ts';
 import type { Books } from '../service.ts';
 import { giveComments, giveIssueText } from './context.ts';
@@ -74,17 +74,22 @@ export function routeIssue(books: Books, reading: Reading): string[] {
 function sceneOf({ store, config }: Books, { issue, possible_assignees }: Reading): Scene {
   const parent = parentOfIssue(store, issueRef(issue.repository.id, issue.number));
   const splitter = parent && config.types[getSession(store, parent.session_id).type];
+  // A command to a bot with no work makes a session only to be answered.
+  const hasBeenAsked = ({ id, work_item_id }: SessionRow) =>
+    work_item_id !== null || nextUnread(store, id) !== undefined;
   return {
     is_pull: Boolean(issue.pull_request),
     types: Object.values(config.types).map(({ name, forgejo_user, capability, triggers }) => ({
       ...{ name, forgejo_user, triggers, reads_only: capability === 'read' },
       labels: listAgentsByType(store, name).flatMap(({ match_labels }) => match_labels ?? []),
     })),
-    sessions: sessionsAt(store, issue.repository.id, issue.number).map((session) => {
-      const item = currentItem(store, session);
-      const pull = { owns_pull: session.pull_number === issue.number, pull_is_open: session.pull_state === 'open' };
-      return { type: session.type, status: item?.status, ...pull, authority: item && authorityOf(item) };
-    }),
+    sessions: sessionsAt(store, issue.repository.id, issue.number)
+      .filter(hasBeenAsked)
+      .map((session) => {
+        const item = currentItem(store, session);
+        const pull = { owns_pull: session.pull_number === issue.number, pull_is_open: session.pull_state === 'open' };
+        return { type: session.type, status: item?.status, ...pull, authority: item && authorityOf(item) };
+      }),
     isWriter: (login) => isWriter(config, possible_assignees, login),
     delegation: parent && splitter && { ...authorityOf(parent), by: splitter.forgejo_user },
   };

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { InputError } from '../../core/errors.ts';
 import { wholeNumber } from '../options.ts';
-import { command } from '../output.ts';
+import { command, remark } from '../output.ts';
 import { withRunsOption, withTemporalOptions } from '../service-options.ts';
 
 export function register(program: Command): void {
@@ -21,7 +20,8 @@ export function register(program: Command): void {
       1800,
     )
     .action(async ({ apiUrl, tokenFile }) => {
-      if (tokenFile && !apiUrl) throw new InputError('--token-file is for a worker on another host. Add --api-url.');
+      if (tokenFile && !apiUrl)
+        remark('Without --api-url, --token-file is unused: this worker serves the state folder on this host.');
       if (apiUrl) return (await import('../run-remote-worker.ts')).runRemoteWorker(worker);
       await (await import('../run-service.ts')).runService(worker, ['worker']);
     });

@@ -20,6 +20,7 @@ const stack = useStack({
       'acme/wall-cap': { budget: { max_wall_seconds: 12 } },
       'acme/iteration-cap': { budget: { max_iterations: 2 } },
       'acme/slow-check-*': { check_command: 'test -e ~/began || { touch ~/began junk; sleep 600; }' },
+      'acme/slow-check-capped': { check_command: 'touch ~/began junk; sleep 600', budget: { max_wall_seconds: 30 } },
       'acme/secrets': { env: { PLANTED: CANARY } },
     };
     config.types.boss.capability = 'plan';
@@ -318,6 +319,13 @@ describe('a check that a pause cuts short', () => {
     await place.status(number, 'completed');
     expect(place.requests()).toHaveLength(asked);
     expect((await place.pulls())[0].body).toContain('passed in the sandbox');
+    expect(await (await place.clone('dev/1')).sh('git diff --name-only origin/main')).toBe('work');
+  });
+
+  it('leaves no file in the draft when it then meets the cap', async () => {
+    const { place, number } = await pausedInCheck('capped');
+    await place.comment(number, '/resume');
+    await place.status(number, 'capped');
     expect(await (await place.clone('dev/1')).sh('git diff --name-only origin/main')).toBe('work');
   });
 

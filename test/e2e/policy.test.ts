@@ -245,9 +245,15 @@ describe('publishing', () => {
   it('follows a request that brings its own budget along', async () => {
     const place = await scene(stack, 'budgeted', turns(bash('touch done'), completed()));
     const number = await place.openIssue();
+    await place.comment(number, '@boss /pause');
+    await place.said(number, /nothing to pause/);
     await place.comment(number, '@dev Please do this.\n/extend tokens=500k');
     expect((await place.status(number, 'completed')).budget.max_tokens).toBe(600_000);
     expect(await changes(place)).toBe('done');
+
+    // The bot that was only told to pause has no part in later commands.
+    await place.comment(number, '/extend tokens=1k');
+    await place.waitFor('the extension', () => place.items(number)[0].budget.max_tokens === 601_000);
   });
 });
 

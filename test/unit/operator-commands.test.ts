@@ -212,7 +212,3 @@ it('brings the default agents back at once when the last is deleted, and warns o
   for (const type of ['boss', 'dev', 'reviewer']) await cli.text('agent', 'delete', `${type}-default`);
   expect(store.all('SELECT name FROM agents')).toHaveLength(3);
 });
-
-it('refuses a worker’s token where it would start an installation of its own', async () => {
-  await expect((await site()).cli.text('worker', '--token-file', 'worker.token')).rejects.toThrow('Add --api-url');
-});

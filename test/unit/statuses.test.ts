@@ -188,12 +188,3 @@ describe('things that cross', () => {
     expect(issue.meter().used.wall_seconds).toBe(0);
   });
 });
-
-it.each([
-  ['another request', request('Do that.'), ['Do that.']],
-  ['a retry', { kind: 'retry' }, ['Please do it.']],
-])('a refused request does not come along with %s', async (_what, command, unread) => {
-  const issue = await issueThatIs('refused');
-  issue.send(command, { actor: 'user:bob' });
-  expect(issue.unread()).toEqual(unread);
-});

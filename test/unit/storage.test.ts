@@ -111,4 +111,11 @@ it('counts a repository’s requests from a day before it was allowed', () => {
   clock.now += 100 * DAY_MS;
   startWith('acme/*');
   expect([allowedSince(store, 'acme/widgets'), allowedSince(store, 'acme/gears')]).toEqual([0, addedAt - DAY_MS]);
+
+  startWith('acme/gears');
+  startWith('acme/gears', 'acme/widgets');
+  expect([allowedSince(store, 'acme/widgets'), allowedSince(store, 'acme/gears')]).toEqual([
+    clock.now - DAY_MS,
+    addedAt - DAY_MS,
+  ]);
 });

@@ -99,8 +99,15 @@ export function syncWorkspace(sync: Sync): void {
   writeFileSync(SETUP_MARK, '');
 }
 
+function discardChanges(): void {
+  unlock();
+  git(['reset', '--hard', '--quiet']);
+  git(['clean', '-fd', '--quiet']);
+}
+
 export function finishWorkspace(afterwards: NonNullable<Job['afterwards']>): JobExit['exported'] {
   if (afterwards.do === 'export') {
+    if (afterwards.committed_only) discardChanges();
     const conflicts = commitLeftovers(afterwards.message);
     const head = git(['rev-parse', 'HEAD']);
     const has_pack = !afterwards.known.includes(head);
@@ -114,9 +121,7 @@ export function finishWorkspace(afterwards: NonNullable<Job['afterwards']>): Job
     }
     return { head, has_pack, conflicts };
   }
-  if (afterwards.do === 'discard_changes') {
-    git(['reset', '--hard', '--quiet']);
-    git(['clean', '-fd', '--quiet']);
-  } else if (existsSync(SETUP_MARK)) putSetupAside();
+  if (afterwards.do === 'discard_changes') discardChanges();
+  else if (existsSync(SETUP_MARK)) putSetupAside();
   return undefined;
 }

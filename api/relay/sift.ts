@@ -1,0 +1,40 @@
+import { isAllowedRepo } from '../../config/repos.ts';
+import { botTypeOf } from '../../core/people.ts';
+import { Payload } from '../../forge/models.ts';
+import { type Delivery, deliveryBody } from '../../store/deliveries.ts';
+import type { Store } from '../../store/store.ts';
+import type { Books } from '../service.ts';
+
+export const payloadOf = (store: Store, { id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
+
+/** Why a delivery needs no look at the forge, if it needs none. */
+export function reasonToSkip({ store, config }: Books, delivery: Delivery): string | null {
+  const { event, action, repo, number, sender } = delivery;
+  if (repo && !isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
+  if (event === 'status' || event === 'action_run_failure') return null;
+  if (number === null) return 'It concerns no issue or pull request.';
+  const isComment = event === 'issue_comment' || event === 'pull_request_comment';
+  if (isComment && (action === 'edited' || action === 'deleted'))
+    return 'Editing or deleting a comment is never a command.';
+  if (!botTypeOf(config, sender ?? '')) return null;
+  if (isComment && action === 'created') return "A bot's comment starts nothing.";
+  if (event === 'pull_request' && action === 'opened') return "A bot's new pull request starts nothing.";
+  const reviewer = action === 'review_requested' && payloadOf(store, delivery).requested_reviewer?.login;
+  return reviewer && !botTypeOf(config, reviewer) ? `${reviewer} is not a bot.` : null;
+}
+
+/** Finishes the deliveries that need no look at the forge, and returns the others. */
+export function sift(books: Books, deliveries: Delivery[]): Delivery[] {
+  const { store } = books;
+  // One with no repository may have a body that cannot be read, which the relay reports.
+  const reasons = deliveries.map((delivery) => (delivery.repo === null ? null : reasonToSkip(books, delivery)));
+  if (reasons.some(Boolean)) {
+    store.lightTransaction(() => {
+      for (const [at, { id }] of deliveries.entries()) {
+        const outcome = reasons[at];
+        if (outcome) store.update('delivery', id, { status: 'done', outcome });
+      }
+    });
+  }
+  return deliveries.filter((_, at) => !reasons[at]);
+}
