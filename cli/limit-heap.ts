@@ -6,6 +6,7 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function limitHeap(): void {
   setFlagsFromString('--heap-growing-percent=25');
-  // In megabytes. It is too late for this thread, but not for the one that runs workflows.
-  setFlagsFromString('--max-semi-space-size=4');
+  // The space for new objects would grow to 32 MB in each thread. This thread's limit can no longer be set.
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--min-semi-space-size=4');
 }

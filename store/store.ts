@@ -27,6 +27,8 @@ export class Store {
     this.db.pragma('journal_mode = WAL');
     this.db.pragma('synchronous = FULL');
     this.db.pragma('foreign_keys = ON');
+    // In kilobytes. The system's own cache has the rest.
+    this.db.pragma('cache_size = -4000');
     migrate(this.db);
     this.#transaction = this.db.transaction((work) => work());
   }

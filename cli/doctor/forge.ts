@@ -31,6 +31,17 @@ async function lacksScope(forge: Forge, path: string): Promise<boolean> {
   return isRefusal(refusal, 403) && /required scope/i.test(messageOf(refusal));
 }
 
+/** The forge's list leaves out a public repository that the bot may only read, so those with a plain name are asked for. */
+async function listShared(forge: Forge, globs: string[]): Promise<Grant['repo'][]> {
+  const repos = await forge.getAll('/user/repos', listOf(SharedRepo));
+  for (const name of globs.filter((glob) => /^[\w.-]+\/[\w.-]+$/.test(glob))) {
+    if (repos.some(({ full_name }) => sameName(full_name, name))) continue;
+    const repo = await forge.get(repoPath(name), SharedRepo).catch(unless(403, 404));
+    if (repo) repos.push(repo);
+  }
+  return repos;
+}
+
 async function checkToken({ config, options }: Patient, bot: TypeSettings, grants: Grant[]): Promise<Check> {
   const name = `token of ${bot.name}`;
   const forge = new Forge(config, bot);
@@ -39,14 +50,14 @@ async function checkToken({ config, options }: Patient, bot: TypeSettings, grant
     return failed(name, `It belongs to ${account.login}, not ${bot.forgejo_user}.`, `${NEW_TOKEN} ${bot.token_file}.`);
 
   const globs = config.allowed_repos;
-  const repos = (await forge.getAll('/user/repos', listOf(SharedRepo))).filter(
+  const wanted = options.repo ? [options.repo] : globs;
+  const repos = (await listShared(forge, wanted)).filter(
     ({ full_name, archived }) =>
       !archived && globs.some((glob) => matchesGlob(glob, full_name)) && matchesGlob(options.repo ?? '*', full_name),
   );
   grants.push(...repos.map((repo) => ({ bot, repo })));
   const level = accessLevel(bot);
   const usable = repos.filter(({ permissions }) => level === 'read' || permissions.push).map((repo) => repo.full_name);
-  const wanted = options.repo ? [options.repo] : globs;
   const missing = [
     ...wanted.filter((glob) => !repos.some(({ full_name }) => matchesGlob(glob, full_name))),
     ...repos.map((repo) => repo.full_name).filter((repo) => !usable.includes(repo)),

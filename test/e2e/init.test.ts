@@ -228,6 +228,19 @@ describe('doctor', () => {
     });
   });
 
+  it('has nothing to say of the tokens after init for a public repository', async () => {
+    await world.forge.createOrg('open');
+    await world.forge.createRepo('open', 'notes', { private: false });
+    const user = await world.newcomer('h');
+    succeeded(await user.init(['--repo', 'open/notes', '--image', world.image]));
+    const { checks } = await user.doctor(['--no-webhook']);
+    expect(checks.filter(({ name }) => name.startsWith('token')).map(({ status }) => status)).toEqual([
+      'ok',
+      'ok',
+      'ok',
+    ]);
+  });
+
   it('names ALLOWED_HOST_LIST when the forge blocks the webhook, and DOCKER_HOST when there is no engine', async () => {
     await createOrg('blocked');
     const user = await world.newcomer('g');
