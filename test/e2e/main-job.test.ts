@@ -20,7 +20,7 @@ const stack = useStack({
       'acme/wall-cap': { budget: { max_wall_seconds: 12 } },
       'acme/iteration-cap': { budget: { max_iterations: 2 } },
       'acme/slow-check-*': { check_command: 'test -e ~/began || { touch ~/began junk; sleep 600; }' },
-      'acme/slow-check-capped': { check_command: 'touch ~/began junk; sleep 600', budget: { max_wall_seconds: 30 } },
+      'acme/slow-check-capped': { check_command: 'touch ~/began junk; sleep 600' },
       'acme/secrets': { env: { PLANTED: CANARY } },
     };
     config.types.boss.capability = 'plan';
@@ -324,6 +324,9 @@ describe('a check that a pause cuts short', () => {
 
   it('leaves no file in the draft when it then meets the cap', async () => {
     const { place, number } = await pausedInCheck('capped');
+    const [{ id, budget, used }] = place.items(number);
+    const max_wall_seconds = Math.ceil(used.wall_seconds) + 4;
+    stack.store.update('work_item', id, { budget: JSON.stringify({ ...budget, max_wall_seconds }) });
     await place.comment(number, '/resume');
     await place.status(number, 'capped');
     expect(await (await place.clone('dev/1')).sh('git diff --name-only origin/main')).toBe('work');

@@ -44,7 +44,8 @@ export function forgeEvents(stack) {
       60_000,
     );
     expect(routesAfter(trigger)).toEqual(routes);
-    expect(deliveries(delivery).filter(({ status }) => status !== 'done')).toEqual([]);
+    // A bot's own comment may have come in since, and still be pending.
+    expect(deliveries(delivery).filter(({ status, tries }) => status === 'failed' || tries > 0)).toEqual([]);
   });
 
   it('starts no container while all work is paused, and never answers a stranger', async () => {
