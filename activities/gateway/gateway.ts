@@ -46,7 +46,7 @@ export async function openGateway(link: Link): Promise<Gateway> {
     const [path = ''] = request.url.split('?');
     if (request.method !== 'POST')
       return sendJson(response, path === '/mcp' ? 405 : 404, { error: 'The gateway passes only model calls.' });
-    if (!link.agentIsRunning) return refuse(response, 'Only the agent may use the model and the tools.');
+    if (!link.isAgentsTurn) return refuse(response, 'Only the agent may use the model and the tools.');
     if (path === '/hook') return hook.handle(request, response);
     if (path === '/mcp') return mcp.handle(request, response);
     const isFree = model.dialect.freePaths.includes(path);

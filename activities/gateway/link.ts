@@ -10,7 +10,7 @@ export interface Link {
   briefing: Briefing;
   bench: Bench;
   /** False while a set-up or check command runs: those get the network, but no model and no tools. */
-  readonly agentIsRunning: boolean;
+  readonly isAgentsTurn: boolean;
   /** A host has been refused, so the run ends at its next model request. */
   hostWasRefused: boolean;
   /** The messages that the model has yet to read. */

@@ -35,6 +35,8 @@ export async function runCommand(
 /** Installs dependencies before the model is paid for, once per workspace. Returns a result only when the run ends here. */
 export async function setUp(run: Run): Promise<RunResult | undefined> {
   const { host, briefing, bench } = run;
+  // A restart may have brought a new command, which must not run beside the agent or its check.
+  if (bench.sandbox.wasGiven('agent') || bench.sandbox.wasGiven('check')) return undefined;
   await bench.checkOutForReader();
   const { setup_command, image = briefing.agent.container_image, env } = repoSettings(host.config, bench.footing.repo);
   const recipe = JSON.stringify([setup_command, image, env]);

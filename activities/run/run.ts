@@ -59,8 +59,10 @@ export class Run implements Link {
     return this.#interruption;
   }
 
-  get agentIsRunning(): boolean {
-    return this.#job?.name === 'agent';
+  /** By the files, since a container that is taken over calls before this worker has found it. */
+  get isAgentsTurn(): boolean {
+    const { sandbox } = this.bench;
+    return sandbox.wasGiven('agent') && !sandbox.wasGiven('check');
   }
 
   get silentMs(): number {
@@ -178,7 +180,7 @@ export class Run implements Link {
     this.#wallMsLeft = wall_ms_left;
     this.#spentAt = isSpent(interruption) ? (this.#spentAt ?? Date.now()) : undefined;
     const mayGoOn =
-      this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || !this.agentIsRunning);
+      this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || this.#job?.name !== 'agent');
     if (interruption && !mayGoOn) this.interrupt(interruption);
     else await this.#job?.hooks.onMessages?.();
   }

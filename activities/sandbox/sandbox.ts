@@ -71,6 +71,11 @@ export class Sandbox {
     appendFileSync(this.given(controlFile(job)), `${JSON.stringify(order)}\n`);
   }
 
+  /** Only the worker writes a job's file, and it does so before the container starts. */
+  wasGiven(job: JobName): boolean {
+    return existsSync(this.given(jobFile(job)));
+  }
+
   hasStarted(job: JobName): boolean {
     return existsSync(this.out(job, OUT_FILES.boot));
   }
@@ -125,13 +130,13 @@ export class Sandbox {
     const { engine, config } = this.#host;
     const { image } = this.#plan;
     await engine.removed(this.#attemptId);
-    const wasTried = existsSync(this.given(jobFile(job)));
+    const wasTried = this.wasGiven(job);
     if (wasTried && (await engine.inspect(name))?.status === 'running') return;
     if (wasTried) await engine.remove(name);
     if (this.hasStarted(job)) return;
     // A cap can trip while no worker watches, and the container that is left would go on changing the workspace.
     for (const other of job === 'export' ? (['setup', 'agent', 'check'] as const) : []) {
-      if (existsSync(this.given(jobFile(other)))) await engine.remove(this.#containerName(other));
+      if (this.wasGiven(other)) await engine.remove(this.#containerName(other));
     }
 
     await this.give(controlFile(job), '');
