@@ -7,7 +7,7 @@ import { redactData } from '../core/text.ts';
 import { type Gateway, openGateway } from './gateway/gateway.ts';
 import type { Host } from './host.ts';
 import { AgentJob } from './run/agent-job.ts';
-import { type Cancellation, HandedOver } from './run/cancellation.ts';
+import type { Cancellation } from './run/cancellation.ts';
 import { check, takeUncheckedReport } from './run/check.ts';
 import { setUp } from './run/commands.ts';
 import { Run } from './run/run.ts';
@@ -56,7 +56,8 @@ async function runAttempt(
     if (result.message.type === 'task.blocked') return { ...result, triage: await triage(gateway, result.message) };
     return result.message.type === 'task.completed' ? await check(run, result.message) : result;
   } catch (error) {
-    if (error instanceof HandedOver) graceMs = HANDOVER_GRACE_MS;
+    // Whatever ended this try, its container lives on for the next.
+    graceMs = HANDOVER_GRACE_MS;
     throw error;
   } finally {
     await gateway.close(graceMs);

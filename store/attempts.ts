@@ -65,6 +65,12 @@ export function beginAttempt(store: Store, item: WorkItemRow): Attempt {
   return { id, iteration, number, earlier };
 }
 
+export function attemptsOnTheClock(store: Store): string[] {
+  const sql = `SELECT a.id FROM work_item w JOIN attempt a ON a.work_item_id = w.id
+    WHERE w.status = 'running' AND a.running_since IS NOT NULL`;
+  return store.all<{ id: string }>(sql).map(({ id }) => id);
+}
+
 export function startClock(store: Store, attemptId: string): void {
   store.run(
     'UPDATE attempt SET running_since = ? WHERE id = ? AND running_since IS NULL AND concluded_as IS NULL',

@@ -140,8 +140,8 @@ export function advanceQueue(store: Store, config: Config): string[] {
 export function leaveDeadHost(store: Store, item: WorkItemRow): void {
   const hosts = listHosts(store).filter(({ alive }) => alive);
   if (item.status !== 'running' || item.stop || hosts.some(({ id }) => id === item.host)) return;
+  stopClock(store, lastAttempt(store, item.id)?.id ?? '', lastSeen(store, item.host));
   if (hosts.some(({ draining, capacity }) => !draining && capacity > 0)) {
-    stopClock(store, lastAttempt(store, item.id)?.id ?? '', lastSeen(store, item.host));
     setStatus(store, item, 'queued', { reason: 'Its worker went away.', columns: { epoch: item.epoch + 1 } });
   } else {
     describeItem(store, item, { reason: 'Waiting for its worker to return.' });

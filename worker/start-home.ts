@@ -1,4 +1,5 @@
 import { createHomeActivities } from '../activities/home.ts';
+import { hostFolders } from '../activities/sandbox/folders.ts';
 import { withRetries } from '../activities/with-retries.ts';
 import { HOUR_MS } from '../core/period.ts';
 import { mainTaskQueue } from '../core/session.ts';
@@ -19,6 +20,7 @@ import { startPrefetch } from './prefetch.ts';
 import { startReconciler } from './reconcile.ts';
 import { startScheduler } from './scheduler.ts';
 import { startHost } from './start-host.ts';
+import { stopClocksOfDeadRuns } from './stop-clocks.ts';
 import { keepWorker } from './temporal-worker.ts';
 
 /** Idle workflows beyond these are dropped from memory and replayed when they wake. */
@@ -32,6 +34,7 @@ export async function startHomeWorker(
   const { store, config, log } = home;
   for (const warning of priceWarnings(store, config)) log.warn(warning);
   forgetTroublesOfRemovedParts(store, config);
+  stopClocksOfDeadRuns(store, hostFolders(home.stateDir));
   const ownHost = await startHost({
     ...home,
     ledger: createLocalLedger(store, config, { isForThisHost: true }),

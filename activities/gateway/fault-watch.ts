@@ -15,11 +15,13 @@ export class FaultWatch {
   readonly #link: Link;
   readonly #provider: Provider;
   #faultsInARow = 0;
-  #hasWorked = false;
+  #hasWorked: boolean;
 
   constructor(link: Link, provider: Provider) {
     this.#link = link;
     this.#provider = provider;
+    // If that is wrong, the next attempt finds out.
+    this.#hasWorked = link.isTakenOver;
   }
 
   async see(exchange: Exchange, errorInStream: string | undefined): Promise<void> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { chmod, open, rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf, StaleLeaseError } from '../../core/errors.ts';
 import { type AgentRunner, createAgentRunner } from '../runners/jobs/agent-runner.ts';
 import { PACKAGES_PATH, SOCKET_FILE } from '../sandbox/job.ts';
 import { HookRoute } from './hook.ts';
@@ -56,7 +56,8 @@ export async function openGateway(link: Link): Promise<Gateway> {
 
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) =>
     route(request, response).catch((error) => {
-      if (response.headersSent) return void response.destroy();
+      // With no answer at all, a request goes to the gateway that has the lease.
+      if (response.headersSent || error instanceof StaleLeaseError) return void response.destroy();
       const failure = { type: 'error', error: { type: 'api_error', message: link.host.redact(messageOf(error)) } };
       sendJson(response, error instanceof BadRequest ? 400 : 503, failure, { connection: 'close' });
     }),
@@ -92,7 +93,7 @@ export async function openGateway(link: Link): Promise<Gateway> {
     async close(graceMs) {
       isClosing = true;
       server.close();
-      await Promise.all([model.close(graceMs), mcp.close()]);
+      await Promise.all([model.close(graceMs), mcp.close(graceMs)]);
       for (const socket of sockets) socket.destroySoon();
       setTimeout(() => sockets.forEach((socket) => void socket.destroy()), 1000).unref();
       await folder.close();

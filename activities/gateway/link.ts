@@ -11,11 +11,13 @@ export interface Link {
   bench: Bench;
   /** False while a set-up or check command runs: those get the network, but no model and no tools. */
   readonly isAgentsTurn: boolean;
-  /** A host has been refused, so the run ends at its next model request. */
+  /** An earlier try began this attempt, and what it held in memory is gone. */
+  readonly isTakenOver: boolean;
+  /** A host may have been refused; if so, the run ends at its next model request. */
   hostWasRefused: boolean;
   /** The messages that the model has yet to read. */
   readonly unreadTags: string[];
-  /** Never throws: when no decision can be had, the call is denied. */
+  /** When no decision can be had, the call is denied. Throws only when the next try has the lease. */
   decide(key: string, call: Call): Promise<Decision>;
   /** Passes on new messages, and returns the warnings to add to a tool's result. */
   catchUp(): Promise<string | undefined>;

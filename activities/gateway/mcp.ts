@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf, StaleLeaseError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import type { AgentRunner } from '../runners/jobs/agent-runner.ts';
+import { BegunCalls } from './begun-calls.ts';
 import { findingTools } from './finding-tools.ts';
 import { forgeTools } from './forge-tools.ts';
 import { BadRequest, readJsonBody, sendJson } from './http.ts';
@@ -30,12 +31,14 @@ export class McpRoute {
   readonly #link: Link;
   readonly #jobs: AgentRunner;
   readonly #outside: OutsideMcp;
+  readonly #begun: BegunCalls;
   #tools: Promise<Tool[]> | undefined;
 
   constructor(link: Link, jobs: AgentRunner) {
     this.#jobs = jobs;
     this.#link = link;
     this.#outside = new OutsideMcp(link);
+    this.#begun = new BegunCalls(link.bench.sandbox.folder);
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -50,8 +53,9 @@ export class McpRoute {
     });
   }
 
-  close(): Promise<void> {
-    return this.#outside.close();
+  async close(graceMs: number): Promise<void> {
+    await this.#begun.finish(graceMs);
+    await this.#outside.close();
   }
 
   #allTools(): Promise<Tool[]> {
@@ -62,7 +66,7 @@ export class McpRoute {
     return this.#tools;
   }
 
-  async #answer({ method, params = {} }: z.infer<typeof RpcRequest>): Promise<object | undefined> {
+  async #answer({ id, method, params = {} }: z.infer<typeof RpcRequest>): Promise<object | undefined> {
     switch (method) {
       case 'initialize': {
         const protocolVersion =
@@ -84,9 +88,12 @@ export class McpRoute {
           content: [{ type: 'text', text: clip(this.#link.host.redact(text), MAX_RESULT_CHARS) }],
           isError,
         });
-        return this.#call(params.name, params.arguments).then(
+        return this.#call(id, params.name, params.arguments).then(
           (text) => said(text, false),
-          (error) => said(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true),
+          (error) => {
+            if (error instanceof StaleLeaseError) throw error;
+            return said(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true);
+          },
         );
       }
       default:
@@ -94,13 +101,17 @@ export class McpRoute {
     }
   }
 
-  async #call(name: string | undefined, input: unknown): Promise<string> {
+  async #call(id: unknown, name: string | undefined, input: unknown): Promise<string> {
     const tool = (await this.#allTools()).find((one) => one.name === name);
     if (!tool) throw new Error(`There is no tool ${name}.`);
     const { call, run } = tool.prepare(input);
+    if (this.#begun.wasBegunEarlier([id, call]))
+      throw new Error(
+        'The worker restarted during this call, so it may have had its effect. Look before you repeat it.',
+      );
     // The key is the gateway's own, so an approved call cannot be repeated under it.
     const refusal = refusalOf(await this.#link.decide(randomUUID(), call));
     if (refusal) throw new Error(refusal);
-    return run();
+    return tool.isRepeatable ? run() : this.#begun.begin([id, call], run);
   }
 }

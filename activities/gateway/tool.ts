@@ -7,6 +7,8 @@ export interface Tool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
+  /** Running a call twice does no harm. */
+  isRepeatable?: boolean;
   /** Checks the input, and gives the call for policy to decide with what to do if it is allowed. */
   prepare(input: unknown): { call: Call; run(): Promise<string> };
 }
@@ -24,6 +26,8 @@ export function defineTool<Input>(tool: {
     name: tool.name,
     description: tool.description,
     inputSchema,
+    // A comment has a key, and a finding is only a file in the workspace.
+    isRepeatable: true,
     prepare(given) {
       const input = tool.input.parse(given ?? {});
       return { call: callTo(tool.as, { tool: tool.name, ...input }), run: () => tool.run(input) };

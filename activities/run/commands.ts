@@ -15,6 +15,7 @@ export async function runCommand(
   steps: Pick<Job, 'sync' | 'afterwards'>,
 ): Promise<Check | RunResult> {
   const { host, briefing } = run;
+  const isTakenOver = run.bench.sandbox.hasStarted(name);
   const end = await run.job(name, {
     plan: async () => ({ ...steps, program: { argv: ['bash', '--norc', '-c', `exec 2>&1\n${command}`] } }),
   });
@@ -29,6 +30,8 @@ export async function runCommand(
   await run.transcribe([{ key: name, kind: 'system', text: `$ ${command}\n${tail(output, 3000)}\n(exit ${code})` }]);
   // It may have failed only for want of a host.
   if (code !== 0 && (await host.ledger.askForRefusedHosts(briefing.lease))) return { kind: 'approval' };
+  // Or because its connections through the last gateway were cut.
+  if (code !== 0 && isTakenOver) return { kind: 'lost', reason: `The worker restarted during the ${name}_command.` };
   return { command, passed: code === 0, output };
 }
 

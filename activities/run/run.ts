@@ -1,6 +1,8 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { wallMsLeft } from '../../core/budget.ts';
 import type { Message } from '../../core/command.ts';
-import { messageOf, OutageError } from '../../core/errors.ts';
+import { messageOf, OutageError, StaleLeaseError } from '../../core/errors.ts';
 import type { Briefing, TranscriptLine } from '../../core/ledger.ts';
 import type { Call, Decision } from '../../core/policy.ts';
 import { showMessage } from '../../core/prompt.ts';
@@ -35,9 +37,12 @@ export class Run implements Link {
   readonly host: Host;
   readonly briefing: Briefing;
   readonly bench: Bench;
-  hostWasRefused = false;
+  readonly isTakenOver: boolean;
+  hostWasRefused: boolean;
   readonly #cancellation: Cancellation;
   readonly #bell = new Bell();
+  /** The next worker must know that a CLI which gave up had been refused, and did not crash. */
+  readonly #interruptionFile: string;
   #job: { name: JobName; hooks: JobHooks } | undefined;
   #interruption: Interruption | undefined;
   #unread: Message[];
@@ -49,6 +54,10 @@ export class Run implements Link {
     this.host = host;
     this.briefing = briefing;
     this.bench = bench;
+    this.isTakenOver = bench.sandbox.wasGiven('setup') || bench.sandbox.wasGiven('agent');
+    this.hostWasRefused = this.isTakenOver;
+    this.#interruptionFile = join(bench.sandbox.folder, 'interruption.json');
+    this.#interruption = readInterruption(this.#interruptionFile);
     this.#unread = briefing.messages;
     this.#wallMsLeft = wallMsLeft(briefing.item);
     this.#cancellation = cancellation;
@@ -83,8 +92,10 @@ export class Run implements Link {
   }
 
   interrupt(interruption: Interruption): void {
-    this.#interruption ??= interruption;
     this.#bell.ring();
+    if (this.#interruption) return;
+    this.#interruption = interruption;
+    writeFileSync(this.#interruptionFile, JSON.stringify(interruption));
   }
 
   async decide(key: string, call: Call): Promise<Decision> {
@@ -98,6 +109,7 @@ export class Run implements Link {
       if (decision.decision === 'ask') this.#bell.ring();
       return decision;
     } catch (error) {
+      if (error instanceof StaleLeaseError) throw error;
       return { decision: 'deny', reason: `No decision could be had: ${messageOf(error)}` };
     }
   }
@@ -124,7 +136,10 @@ export class Run implements Link {
   /** Runs one container on the wall clock. */
   async job(name: JobName, hooks: JobHooks): Promise<JobEnd> {
     // Checking finished work costs no tokens.
-    if (name === 'check' && isSpent(this.#interruption)) this.#interruption = undefined;
+    if (name === 'check' && isSpent(this.#interruption)) {
+      this.#interruption = undefined;
+      rmSync(this.#interruptionFile, { force: true });
+    }
     this.#job = { name, hooks };
     try {
       return await this.#runContainer(name, hooks);
@@ -153,7 +168,11 @@ export class Run implements Link {
       // These come right after a response, which the CLI may not yet have saved in its conversation.
       stopsGently: () =>
         name === 'agent' && ['approval', 'capped', 'held', 'outage'].includes(this.#interruption?.kind ?? ''),
-      onStart: () => ledger.startClock(lease),
+      onStart: () => {
+        // A set-up command or an image pull is not the CLI's silence.
+        this.touch();
+        return ledger.startClock(lease);
+      },
       onStop: (endedMsAgo) => ledger.stopClock(lease, endedMsAgo),
       tick: async () => {
         if (await this.#mustStop()) return true;
@@ -183,6 +202,14 @@ export class Run implements Link {
       this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || this.#job?.name !== 'agent');
     if (interruption && !mayGoOn) this.interrupt(interruption);
     else await this.#job?.hooks.onMessages?.();
+  }
+}
+
+function readInterruption(file: string): Interruption | undefined {
+  try {
+    return JSON.parse(readFileSync(file, 'utf8'));
+  } catch {
+    return undefined;
   }
 }
 

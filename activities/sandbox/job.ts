@@ -25,7 +25,10 @@ export const OUT_FILES = { boot: 'boot.log', output: 'output.jsonl', exit: 'exit
 export const submoduleObjects = (repoId: number): string => `${INSIDE.submodules}/${repoId}/objects`;
 export const lfsOutFile = (oid: string): string => `lfs-${oid}`;
 
-export type JobName = 'checkout' | 'setup' | 'agent' | 'check' | 'export';
+/** Those that run on the wall clock. */
+export const TIMED_JOBS = ['setup', 'agent', 'check'] as const;
+
+export type JobName = (typeof TIMED_JOBS)[number] | 'checkout' | 'export';
 
 export interface Sync {
   branch: string;

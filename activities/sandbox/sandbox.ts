@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, statSync, watch } from 'node:fs';
+import { appendFileSync, existsSync, watch } from 'node:fs';
 import { chmod, copyFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LastingError } from '../../core/errors.ts';
@@ -9,14 +9,24 @@ import type { Host } from '../host.ts';
 import { type ContainerPlan, containerSpec } from './container-spec.ts';
 import { StartError } from './engine.ts';
 import { JobExit } from './exit.ts';
-import { controlFile, INSIDE, type Job, type JobName, jobFile, type Order, OUT_FILES, SUPERVISOR_FILE } from './job.ts';
+import {
+  controlFile,
+  INSIDE,
+  type Job,
+  type JobName,
+  jobFile,
+  type Order,
+  OUT_FILES,
+  SUPERVISOR_FILE,
+  TIMED_JOBS,
+} from './job.ts';
+import { lastSeenAt, markSeen } from './life.ts';
 import { makeAgentFolder, makeReadableFolder } from './owner.ts';
 import { readUntrusted } from './untrusted-file.ts';
 
 const TICK_MS = 200;
 const ENGINE_RECHECK_MS = 1000;
 const GENTLE_STOP_MS = 1000;
-const SEEN_FILE = 'seen';
 const MAX_EXIT_BYTES = 512 * 1024;
 const IMAGE_NEEDS = "It needs glibc, bash and git, and must be built for this host's architecture.";
 
@@ -116,10 +126,8 @@ export class Sandbox {
     return end;
   }
 
-  /** The container can backdate its own files, but not to before the worker last saw it run. */
   #endedMsAgo(claimedAt: number): number {
-    const seenAt = statSync(join(this.folder, SEEN_FILE), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    return Math.max(0, Date.now() - Math.max(claimedAt, seenAt));
+    return Math.max(0, Date.now() - Math.max(claimedAt, lastSeenAt(this.folder)));
   }
 
   #containerName(job: JobName): string {
@@ -135,7 +143,7 @@ export class Sandbox {
     if (wasTried) await engine.remove(name);
     if (this.hasStarted(job)) return;
     // A cap can trip while no worker watches, and the container that is left would go on changing the workspace.
-    for (const other of job === 'export' ? (['setup', 'agent', 'check'] as const) : []) {
+    for (const other of job === 'export' ? TIMED_JOBS : []) {
       if (this.wasGiven(other)) await engine.remove(this.#containerName(other));
     }
 
@@ -209,7 +217,7 @@ export class Sandbox {
           askEngineAt = Number.POSITIVE_INFINITY;
           setTimeout(wait, ENGINE_RECHECK_MS);
         } else if (state !== undefined) return await this.#lost(name, job, watcher, state?.exitCode);
-        if (askEngineAt === Number.POSITIVE_INFINITY) await writeFile(join(this.folder, SEEN_FILE), '');
+        if (askEngineAt === Number.POSITIVE_INFINITY) await markSeen(this.folder);
         await bell.wait(TICK_MS);
       }
     } finally {

@@ -118,6 +118,17 @@ describe('the queue', () => {
     expect(due(site)).toEqual([3]);
   });
 
+  it('counts no time while it waits for its only host', async () => {
+    const site = installation();
+    const issue = await site.running();
+    site.clock.now += 7000;
+    site.heartbeat(HOST);
+    site.clock.now += 60_000;
+    leaveDeadHost(site.store, issue.item());
+    site.clock.now += 3_600_000;
+    expect([issue.status(), issue.meter().used.wall_seconds]).toEqual(['running', 7]);
+  });
+
   it('counts no time after a host was last seen, and rebuilds the workspace on another', async () => {
     const site = installation();
     const issue = await site.running();

@@ -1,29 +1,66 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { mkdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { openGateway } from '../../activities/gateway/gateway.ts';
-import { setUp } from '../../activities/run/commands.ts';
+import { AgentJob } from '../../activities/run/agent-job.ts';
+import { runCommand, setUp } from '../../activities/run/commands.ts';
 import { Run } from '../../activities/run/run.ts';
 import { hostFolders } from '../../activities/sandbox/folders.ts';
-import { jobFile, SOCKET_FILE } from '../../activities/sandbox/job.ts';
+import { jobFile, OUT_FILES, SOCKET_FILE } from '../../activities/sandbox/job.ts';
 import { Sandbox } from '../../activities/sandbox/sandbox.ts';
-import { say } from '../../cli/demo/replies.ts';
+import { startForwarder } from '../../activities/sandbox/supervisor/forwarder.ts';
+import { httpError, say } from '../../cli/demo/replies.ts';
 import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
+import { addRule } from '../../store/policy-rules.ts';
+import { stopClocksOfDeadRuns } from '../../worker/stop-clocks.ts';
 import { folderWith } from '../support/config-files.ts';
 import { HOST, installation } from '../support/ledger.ts';
 
-/** A run as a new worker has it before it looks for containers. The last worker gave out `jobs`. */
-async function takenOver(jobs, settings = {}) {
-  const model = await startScriptedModel(() => say('Hello.'));
+const QUESTION = { model: 'type-model', messages: [] };
+
+/** An attempt for which a worker has given out `jobs`. Its containers are only their files. */
+async function attempt(jobs, { reply = say('Hello.'), settings = {} } = {}) {
+  const model = await startScriptedModel(() => reply);
   onTestFinished(() => model.stop());
   const site = installation({ anthropic: { base_url: model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' }, ...settings });
-  const { lease } = await site.running();
-  const briefing = await site.ledger.takeLease(lease.work_item_id, HOST, site.clock.now);
-  const host: any = { ...site, folders: hostFolders(folderWith()), redact: (text) => text };
-  const sandbox = new Sandbox(host, lease.attempt_id, {} as any);
+  const issue = await site.running();
+  const engine = { removeSoon() {} };
+  const host: any = { ...site, engine, folders: hostFolders(folderWith()), redact: (text) => text };
+  const sandbox = new Sandbox(host, issue.attempt.id, {} as any);
   for (const job of jobs) await sandbox.give(jobFile(job), '{}');
-  const bench: any = { sandbox, footing: { repo: briefing.session.repo } };
-  return new Run(host, briefing, bench, { signal: new AbortController().signal, isRequested: () => false });
+  const workspace = { notes: async () => ({}) };
+  const bench: any = { sandbox, workspace, footing: { repo: issue.session.repo }, repoFiles: async () => ({}) };
+
+  return {
+    ...{ host, issue, sandbox },
+    leave(job, file, content = '') {
+      mkdirSync(sandbox.out(job), { recursive: true });
+      writeFileSync(sandbox.out(job, file), content);
+      return sandbox.out(job, file);
+    },
+    exit(job, code) {
+      this.leave(job, OUT_FILES.boot);
+      this.leave(job, OUT_FILES.exit, JSON.stringify({ code, out_of_memory: false, tail: '' }));
+    },
+    /** A new try, as it is before it has looked for containers. */
+    async takeOver() {
+      const briefing = await site.ledger.takeLease(issue.item().id, HOST, site.clock.now);
+      issue.lease = briefing.lease;
+      const run = new Run(host, briefing, bench, { signal: new AbortController().signal, isRequested: () => false });
+      const gateway = await openGateway(run);
+      onTestFinished(() => gateway.close(1000));
+      return { run, gateway };
+    },
+    async post(path, body) {
+      const call = request({ socketPath: sandbox.given(SOCKET_FILE), method: 'POST', path, agent: false });
+      const [response] = await once(call.end(JSON.stringify(body)), 'response');
+      return { status: response.statusCode, body: await text(response) };
+    },
+  };
 }
 
 describe('a run that is taken over', () => {
@@ -34,17 +71,115 @@ describe('a run that is taken over', () => {
     [['agent', 'check'], 400],
     [['check'], 400],
   ])('answers a model request that was waiting, after the jobs %j, with %i', async (jobs, status) => {
-    const run = await takenOver(jobs);
-    const gateway = await openGateway(run);
-    onTestFinished(() => gateway.close(1000));
-    const call = request({ socketPath: run.bench.sandbox.given(SOCKET_FILE), method: 'POST', path: '/v1/messages' });
-    const [response] = await once(call.end(JSON.stringify({ model: 'type-model', messages: [] })), 'response');
-    expect(response.resume().statusCode).toBe(status);
+    const { takeOver, post } = await attempt(jobs);
+    await takeOver();
+    expect(await post('/v1/messages', QUESTION)).toMatchObject({ status });
   });
 
   it.each(['agent', 'check'])('runs no new set-up command beside its %s', async (job) => {
-    const run = await takenOver([job], { repos: { '*/*': { setup_command: 'make' } } });
-    expect(await setUp(run)).toBeUndefined();
-    expect(run.bench.sandbox.wasGiven('setup')).toBe(false);
+    const { takeOver, sandbox } = await attempt([job], { settings: { repos: { '*/*': { setup_command: 'make' } } } });
+    expect(await setUp((await takeOver()).run)).toBeUndefined();
+    expect(sandbox.wasGiven('setup')).toBe(false);
   });
+
+  it.each([
+    ['setup', 1, { kind: 'lost' }],
+    ['check', 1, { kind: 'lost' }],
+    ['check', 0, { passed: true }],
+  ] as const)('takes its %s command with the exit code %i as %j', async (job, code, expected) => {
+    const begun = await attempt([job]);
+    begun.exit(job, code);
+    expect(await runCommand((await begun.takeOver()).run, job, 'make', {})).toMatchObject(expected);
+  });
+
+  it('asks for a host that the last gateway refused', async () => {
+    const { takeOver, post, issue } = await attempt(['agent']);
+    expect(await issue.call('net:example.com')).toBe('ask');
+    const { run } = await takeOver();
+    expect(await post('/v1/messages', QUESTION)).toMatchObject({ status: 400 });
+    expect(run.interruption).toEqual({ kind: 'approval' });
+  });
+
+  it('does not take a CLI that the last gateway refused for one that crashed', async () => {
+    const begun = await attempt(['agent']);
+    (await begun.takeOver()).run.interrupt({ kind: 'held', reason: 'No credit.' });
+    begun.exit('agent', 1);
+    const { run, gateway } = await begun.takeOver();
+    expect(await new AgentJob(run).run(gateway)).toEqual({ kind: 'held', reason: 'No credit.' });
+  });
+
+  it("leaves one request's 404 to the CLI", async () => {
+    const { takeOver, post } = await attempt(['agent'], { reply: httpError(404, 'not_found_error', 'No such model.') });
+    const { run } = await takeOver();
+    expect(await post('/v1/messages', QUESTION)).toMatchObject({ status: 404 });
+    expect(run.interruption).toBeUndefined();
+  });
+
+  it.each([
+    ['/v1/messages', QUESTION],
+    ['/hook', { tool_name: 'Bash', tool_input: {} }],
+    ['/mcp', { id: 1, method: 'tools/call', params: { name: 'comment', arguments: { text: 'Hi.' } } }],
+  ])('gets no answer to %s from the gateway that has lost the lease', async (path, body) => {
+    const { takeOver, post, host, issue } = await attempt(['agent']);
+    await takeOver();
+    await host.ledger.takeLease(issue.item().id, HOST, 0);
+    await expect(post(path, body)).rejects.toMatchObject({ code: 'ECONNRESET' });
+  });
+
+  it("does not run an outside tool's call again, but runs the next", async () => {
+    const log = join(folderWith(), 'calls');
+    const server = `require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { id, method, params } = JSON.parse(line);
+      if (method === 'tools/call') require('node:fs').appendFileSync(${JSON.stringify(log)}, 'ran ');
+      const result = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, content: [],
+        serverInfo: { name: 'test', version: '1' }, tools: [{ name: 'act', inputSchema: { type: 'object' } }] };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
+    });`;
+    const settings = { forgejo_mcp_command: [process.execPath, '-e', server] };
+    const { takeOver, post, host } = await attempt(['agent'], { settings });
+    addRule(host.store, { tool: 'mcp:act', environment: 'internal', max_authority: 2 }, 'operator:test');
+    const call = async (id) => (await post('/mcp', { id, method: 'tools/call', params: { name: 'forgejo_act' } })).body;
+    await takeOver();
+    expect(await call(1)).toContain('"isError":false');
+    await takeOver();
+    expect(await call(1)).toContain('may have had its effect');
+    expect(await call(2)).toContain('"isError":false');
+    expect(readFileSync(log, 'utf8')).toBe('ran ran ');
+  });
+});
+
+describe('after eight hours without a worker', () => {
+  it.each([
+    ['died after a minute', 60, 60],
+    ['still runs', 8 * 3600 - 2, 8 * 3600],
+  ])('the clock of a container that %s shows its running time', async (_what, livedSeconds, expected) => {
+    const begun = await attempt(['agent']);
+    const { clock, store, folders } = begun.host;
+    const lastAlive = clock.now / 1000 + livedSeconds;
+    utimesSync(begun.leave('agent', OUT_FILES.boot), lastAlive, lastAlive);
+    clock.now += 8 * 3_600_000;
+    stopClocksOfDeadRuns(store, folders);
+    expect(begun.issue.meter().used.wall_seconds).toBe(expected);
+  });
+});
+
+it('the forwarder holds a request while the gateway is away, unless its client gives up', async () => {
+  const socketPath = join(folderWith(), SOCKET_FILE);
+  const forwarder = await startForwarder(0, socketPath, () => {});
+  const { port } = forwarder.address() as any;
+  const send = (name) => {
+    const body = name.padEnd(500_000);
+    const client = connect(port, '127.0.0.1');
+    client.write(`POST / HTTP/1.1\r\nHost: x\r\nConnection: close\r\nContent-Length: ${body.length}\r\n\r\n${body}`);
+    return client;
+  };
+  await once(send('abandoned').end().resume(), 'close');
+  const waiting = send('wanted');
+
+  const seen = [];
+  const gateway = createServer(async (incoming, response) => response.end(String(seen.push(await text(incoming)))));
+  gateway.listen(socketPath);
+  onTestFinished(() => void [gateway.close(), forwarder.close()]);
+  expect(await text(waiting)).toMatch(/200 OK/);
+  expect(seen).toEqual(['wanted'.padEnd(500_000)]);
 });

@@ -1,8 +1,9 @@
 // The first program in every container. It is bundled on its own and needs only Node.
+
 import { readFileSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JobExit } from '../exit.ts';
-import { INSIDE, type Job, type JobName, jobFile, OUT_FILES } from '../job.ts';
+import { GATEWAY_PORT, INSIDE, type Job, type JobName, jobFile, OUT_FILES, SOCKET_FILE } from '../job.ts';
 import { startForwarder } from './forwarder.ts';
 import { Orders } from './orders.ts';
 import { runProgram } from './program.ts';
@@ -18,7 +19,7 @@ setInterval(() => utimesSync(join(INSIDE.out, OUT_FILES.boot), new Date(), new D
 
 async function work(): Promise<void> {
   // Reading orders before each answer means that a message stored before a tool ran is there when it ends.
-  await startForwarder(() => orders.read());
+  await startForwarder(GATEWAY_PORT, join(INSIDE.given, SOCKET_FILE), () => orders.read());
   requireGit();
   if (job.sync) syncWorkspace(job.sync);
   if (job.program) Object.assign(exit, await runProgram(job.program, job.max_output_bytes, orders));
