@@ -51,12 +51,15 @@ export async function runChaos({ seed, issues, faults: faultCount, say = (_line)
       if (fault) say(`${faults.push(fault)}. ${fault.kind}, while ${fault.issue} was in the phase "${fault.phase}"`);
     }
     while (requests.length < issues) requests.push(await ask());
-    while ((unfinished().length > 0 || (await leftovers(stack)).length > 0) && !isStuck()) await sleep(1000);
+    // Polls and late repeats go on coming, so the look that ends the wait is the one that counts.
+    let left;
+    do left = await sleep(1000).then(() => (unfinished().length > 0 && !isStuck() ? null : leftovers(stack)));
+    while (!left || (left.length > 0 && !isStuck()));
 
     const { problems, ...tokens } = checkTokens(stack, faults);
     for (const request of requests)
       problems.push(...(await checkRequest(request)), ...checkRestarts(stack, faults, request));
-    problems.push(...containers.problems(), ...(await leftovers(stack)));
+    problems.push(...containers.problems(), ...left);
     const items = stack.store.get('SELECT count(*) AS n FROM work_item').n;
     if (items !== requests.length) problems.push(`${requests.length} requests made ${items} work items`);
     return {

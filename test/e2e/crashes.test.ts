@@ -73,7 +73,7 @@ describe('after kill -9 of the worker', () => {
     await places.review.api('POST', '/pulls/1/requested_reviewers', { reviewers: ['reviewer'] });
     places.running = await assigned('running', turns(longStep, completed()));
     places.gone = await assigned('gone', turns(longStep, completed()));
-    places.start = await scene(stack, 'start', turns(step, completed()));
+    places.start = await scene(stack, 'start', turns(longStep, completed()));
     const [running, gone] = await Promise.all([places.running, places.gone].map((one) => inLongStep(stack, one, 1)));
     await places.split.status(1, 'waiting_approval');
     await until('the agents to reach their last response', () => waiting === 4);
@@ -81,6 +81,7 @@ describe('after kill -9 of the worker', () => {
     const started = stack.engineTap.swallowAnswer(/^POST .*-agent\/start/);
     places.start.number = await places.start.assign();
     await started;
+    const starting = await inLongStep(stack, places.start, 1);
     const effects = [
       /^POST \/acme\/push(\.git)?\/git-receive-pack/,
       /^POST .*\/acme\/pull\/pulls$/,
@@ -94,7 +95,7 @@ describe('after kill -9 of the worker', () => {
 
     await stack.worker.kill();
     await stack.engine.podman(['rm', '--force', '--time=0', gone.container]);
-    await running.finish();
+    await Promise.all([running.finish(), starting.finish()]);
     restartedAt = Date.now();
     await stack.start('worker');
   });

@@ -68,7 +68,7 @@ describe('a forge under a sub-path, behind a private CA', () => {
     expect((await user.doctor([], distrustful)).failures).toMatchObject([
       { name: 'forge', fix: expect.stringContaining('NODE_EXTRA_CA_CERTS') },
     ]);
-    await user.serve();
+    const server = await user.serve();
     const { checks, failures } = await user.doctor();
     expect(failures).toEqual([]);
     expect(checks.filter(({ status }) => status === 'ok').map(({ name }) => name)).toEqual(
@@ -90,6 +90,7 @@ describe('a forge under a sub-path, behind a private CA', () => {
     await user.waitFor('the second child', async () => (await api('GET', '/issues/5').catch(() => ({}))).assignees);
     expect(await api('GET', '/issues/5/dependencies')).toMatchObject([{ number: 4, assignee: { login: 'a-dev' } }]);
     expect(await readFile(join(user.home, 'serve.log'), 'utf8')).not.toMatch(/refused .*\(40[13]/);
+    await server.stop();
 
     const as = async (bot, ...call) =>
       world.forge.api((await readFile(join(user.home, `config/secrets/${bot}.token`), 'utf8')).trim(), ...call);

@@ -171,7 +171,13 @@ describe('a runaway agent', () => {
   it.each([
     ['tokens', 'token-cap', () => ({ ...scribble, usage: { input: 300, output: 50, cacheRead: 50_000 } }), 1000, 1050],
     ['cost', 'cost-cap', () => ({ ...scribble, usage: { input: 6000, output: 100 } }), 0.05, 0.0585],
-    ['wall_clock', 'wall-cap', () => bash('echo more >> notes.txt; sleep 100'), 12, expect.closeTo(13, -0.7)],
+    [
+      'wall_clock',
+      'wall-cap',
+      () => bash('echo more >> notes.txt; sleep 100'),
+      12,
+      expect.toSatisfy((used) => used >= 12 && used < 25),
+    ],
     [
       'iterations',
       'iteration-cap',

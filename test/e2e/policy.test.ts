@@ -20,6 +20,9 @@ const stack = useStack({
     config.forgejo_mcp_command = [process.execPath, 'closer.mjs'];
     config.types.boss.default_model = 'home-made';
     config.admin_users = ['maintainer'];
+    // Only the last test spends as much. It is near noon in this zone, so the day cannot turn meanwhile.
+    const hours = new Date().getUTCHours() - 12;
+    Object.assign(config, { daily_cost_usd: 1, time_zone: `Etc/GMT${hours < 0 ? '' : '+'}${hours}` });
     config.repos = { 'acme/held*': { approve_before_push: true }, 'acme/warned': { budget: { max_tokens: 10_000 } } };
   },
 });
@@ -339,14 +342,6 @@ describe('spending', () => {
   });
 
   it('holds all work at the daily limit and fails none, until the limit is lifted', async () => {
-    async function restartWith(daily_cost_usd) {
-      await stack.serve.stop();
-      // A zone in which it is near noon, so that the day cannot turn during the test.
-      const hours = new Date().getUTCHours() - 12;
-      Object.assign(stack.config, { daily_cost_usd, time_zone: `Etc/GMT${hours < 0 ? '' : '+'}${hours}` });
-      await stack.start();
-    }
-    await restartWith(1);
     const dear = { ...bash('true'), usage: { input: 60_000, cacheRead: 2_000_000, output: 15_000 } };
     const place = await scene(stack, 'daily', () => (place.requests().length === 1 ? dear : completed()));
     const held = (number) =>
@@ -361,7 +356,9 @@ describe('spending', () => {
     expect(place.requests()).toHaveLength(1);
     expect(await stack.containers()).toEqual([]);
 
-    await restartWith(50);
+    await stack.serve.stop();
+    stack.config.daily_cost_usd = 50;
+    await stack.start();
     for (const number of [first, second]) await place.status(number, 'completed');
   });
 });

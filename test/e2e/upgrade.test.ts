@@ -42,12 +42,12 @@ describe.each(releases)('what %s left behind', (release) => {
     expect(await cli.text('agent', 'list')).toContain('dev-default');
   });
 
-  it.each(GROUPINGS)('has costs that add up by %s', async (by) => {
+  it('has costs that add up by each grouping', () => {
     const cli = installed();
     const store = openStore(cli.stateDir);
     const { micros } = store.get<any>('SELECT sum(cost_micros) AS micros FROM cost_entry');
     expect(micros).toBeGreaterThan(0);
-    expect(costReport(store, 'UTC', { by }).total.known_cost_usd).toBe(micros / 1e6);
+    for (const by of GROUPINGS) expect(costReport(store, 'UTC', { by }).total.known_cost_usd, by).toBe(micros / 1e6);
     store.close();
   });
 

@@ -60,6 +60,9 @@ export async function scene(stack, name, script, options = {}) {
         (await place.comments(number)).find(({ user, body }) => stack.bots[user.login] && pattern.test(body)),
       ),
 
+    /** Takes `ms` off the time for which minor edits of status comments wait. */
+    hurryPosts: (ms) => stack.store.run('UPDATE post SET retry_at = retry_at - ? WHERE sent_version < version', ms),
+
     /** A fresh clone as the maintainer; `sh` runs a script in it. */
     async clone(branch = undefined) {
       const cwd = await mkdtemp(join(stack.folder, 'clone-'));

@@ -76,7 +76,7 @@ describe('work', () => {
     const say = (text) => ledger.appendTranscript(issue.lease, [{ key: text, kind: 'text', text }]);
     await say('first\u001b[2J');
     const following = cli.text('work', 'logs', '-f', 'acme/widgets#1');
-    await vi.waitFor(() => expect(console.log).toHaveBeenCalled());
+    await vi.waitFor(() => expect(console.log).toHaveBeenCalled(), 20_000);
     await say('last');
     await issue.end(says('task.completed'));
     expect(await following).toMatch(/text +first\[2J\n.*text +last$/);

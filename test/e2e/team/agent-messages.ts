@@ -12,6 +12,7 @@ export function agentMessages(stack) {
     await place.assign({}, 'boss');
     await place.play(says('task.accepted'));
     const second = await place.next();
+    place.hurryPosts(15_000);
     await place.said(1, /Running[\s\S]*Said task\.accepted/);
     second.reply(says('task.progress'));
 

@@ -18,7 +18,10 @@ export function forgeEvents(stack) {
         seq,
       )
       .map(({ type, number, kind, cause }) => `${type} #${number} ${cause ?? kind}`);
-  const isQuiet = () => !stack.store.get("SELECT 1 FROM delivery WHERE status = 'pending'");
+  const isQuiet = () =>
+    !stack.store.get(
+      `SELECT 1 FROM delivery WHERE status = 'pending' UNION ALL SELECT 1 FROM "trigger" WHERE status IN ('pending', 'signalled')`,
+    );
 
   beforeAll(async () => {
     await stack.json('agent', 'create', 'dev-ui', '--type', 'dev', '--match-labels', 'UI');

@@ -24,6 +24,8 @@ export function pools(stack) {
     expect(place.items(3)).toMatchObject([{ status: 'queued', queue_place: 1 }]);
     await stack.json('agent', 'create', 'dev-third', '--type', 'dev');
     expect((await place.status(3, 'running')).agent).toBe('dev-third');
+    await place.waitFor('the queue to move', () => place.items(5)[0].queue_place === 2);
+    place.hurryPosts(60_000);
     await place.said(5, /\(place 2\)/);
 
     latches[1].open();
