@@ -55,3 +55,6 @@ export interface Message extends Words {
   author: string;
   kind: 'request' | 'feedback' | 'context' | 'note';
 }
+
+/** Whether the agent must read it before its work can end. */
+export const isPressing = ({ kind }: Pick<Message, 'kind'>): boolean => kind === 'request' || kind === 'feedback';

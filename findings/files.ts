@@ -1,6 +1,6 @@
 import { messageOf } from '../core/errors.ts';
 import { FINDINGS_FOLDER, Finding } from '../core/finding.ts';
-import { describeProblems } from './problems.ts';
+import { describeProblems } from '../core/input.ts';
 import { MAX_FILE_BYTES, TOO_LARGE } from './text-files.ts';
 
 export interface TextFile {

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Finding, FindingChanges, type Grounding, NewFinding } from '../core/finding.ts';
-import { parseInput } from './problems.ts';
+import { parseInput } from './parse-input.ts';
 
 /** Crockford's base 32, which leaves out letters that look like digits. */
 const ID_ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';

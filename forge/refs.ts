@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-// A mirror's refs, read from its files, since starting git takes ten times as long. Loose ones are read first, so
+// A mirror's refs, read from its files, which is quicker than starting git. Loose ones are read first, so
 // that packing meanwhile loses none.
 
 const read = (folder: string, path: string) => readFile(join(folder, path), 'utf8').catch(() => '');

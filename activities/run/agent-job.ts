@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { parseAgentMessage } from '../../core/agent-message.ts';
 import type { Message } from '../../core/command.ts';
+import { isPressing } from '../../core/command.ts';
 import { showMessage, systemPrompt, userPrompt } from '../../core/prompt.ts';
 import type { RunResult } from '../../core/run.ts';
 import { formatDuration, oneLine, tail } from '../../core/text.ts';
@@ -105,7 +106,7 @@ export class AgentJob {
 
   async #steer(): Promise<void> {
     const run = this.#run;
-    const pressing = run.unread.filter(({ kind }) => kind === 'request' || kind === 'feedback');
+    const pressing = run.unread.filter(isPressing);
     if (pressing.length === 0 || !existsSync(this.#sentFile) || this.#ending) return;
     const sent = readFileSync(this.#sentFile, 'utf8');
     if (pressing.every(({ tag }) => sent.includes(tag))) return;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Session } from '../../core/ledger.ts';
-import { isTrustedAuthor } from '../../core/people.ts';
+import { botTypeOf, isWriter } from '../../core/people.ts';
 import { oneLine } from '../../core/text.ts';
 import { downloadAttachment, getIssueAttachments } from '../../forge/attachments.ts';
 import type { Attachment } from '../../forge/models.ts';
@@ -64,8 +64,7 @@ export async function trustedIssueAttachments(
   const { user, assets } = await getIssueAttachments(forge, repo, number);
   // The forge's times are whole seconds, so the same second may have been after.
   const vouched = assets.filter(({ created_at }) => created_at < text_at);
-  if (vouched.length === assets.length) return assets;
   const author = user?.login ?? '';
-  const isTrusted = isTrustedAuthor(config, await listPossibleAssignees(forge, repo), author);
-  return isTrusted ? assets : vouched;
+  if (vouched.length === assets.length || botTypeOf(config, author)) return assets;
+  return isWriter(config, await listPossibleAssignees(forge, repo), author) ? assets : vouched;
 }

@@ -1,4 +1,5 @@
 import type { AgentMessage } from '../../core/agent-message.ts';
+import { isPressing } from '../../core/command.ts';
 import type { RunResult } from '../../core/run.ts';
 import { redactData } from '../../core/text.ts';
 import { runCommand } from './commands.ts';
@@ -29,8 +30,7 @@ export async function takeUncheckedReport(run: Run): Promise<RunResult | undefin
   const { sandbox, workspace } = run.bench;
   const { unchecked } = (await workspace.notes()) ?? {};
   if (!unchecked || sandbox.hasStarted('agent')) return undefined;
-  const hasNews =
-    !sandbox.hasStarted('check') && run.unread.some(({ kind }) => kind === 'request' || kind === 'feedback');
+  const hasNews = !sandbox.hasStarted('check') && run.unread.some(isPressing);
   if (unchecked.iteration === iterationOf(run) && !hasNews) return { kind: 'message', message: unchecked.message };
   await workspace.note({ unchecked: undefined });
   return undefined;

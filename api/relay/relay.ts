@@ -13,7 +13,7 @@ import type { Books, Service } from '../service.ts';
 import { checkCiOfCommit } from './ci.ts';
 import { readIssue } from './read-issue.ts';
 import { routeIssue } from './route-issue.ts';
-import { payloadOf, reasonToSkip, sift } from './sift.ts';
+import { NO_ISSUE, payloadOf, sift } from './sift.ts';
 
 export type LoggedBooks = Books & Pick<Service, 'log'>;
 
@@ -67,17 +67,18 @@ async function giveWayToFlood(store: Store): Promise<void> {
 async function relay(books: LoggedBooks, group: Delivery[], readers: Map<number, string>): Promise<void> {
   const { store, config } = books;
   const finish = (outcomes: string[]) => {
-    for (const delivery of group) {
-      const outcome =
-        reasonToSkip(books, delivery) ??
-        (outcomes.join('\n') || 'Nothing new: an earlier delivery covered it, or it is not a request.');
-      store.update('delivery', delivery.id, { status: 'done', outcome: clip(outcome, 2000) });
-    }
+    const outcome = clip(
+      outcomes.join('\n') || 'Nothing new: an earlier delivery covered it, or it is not a request.',
+      2000,
+    );
+    for (const { id } of group) store.update('delivery', id, { status: 'done', outcome });
   };
-  const latest = group.findLast((delivery) => !reasonToSkip(books, delivery));
-  // The intake finds no repository in a body that it cannot read; this throws with the reason.
-  for (const delivery of group) if (delivery.repo === null) payloadOf(store, delivery);
-  if (!latest?.repo || latest.repo_id === null) return store.lightTransaction(() => finish([]));
+  const latest = group.at(-1);
+  if (!latest?.repo || latest.repo_id === null) {
+    // The intake finds no repository in a body that it cannot read; this throws with the reason.
+    for (const delivery of group) payloadOf(store, delivery);
+    return store.lightTransaction(() => finish([NO_ISSUE]));
+  }
 
   const { repo, repo_id, number } = latest;
   if (number === null) {

@@ -5,14 +5,18 @@ import { type Delivery, deliveryBody } from '../../store/deliveries.ts';
 import type { Store } from '../../store/store.ts';
 import type { Books } from '../service.ts';
 
+export const NO_ISSUE = 'It concerns no issue or pull request.';
+
 export const payloadOf = (store: Store, { id }: Delivery) => Payload.parse(JSON.parse(deliveryBody(store, id)));
 
 /** Why a delivery needs no look at the forge, if it needs none. */
-export function reasonToSkip({ store, config }: Books, delivery: Delivery): string | null {
+function reasonToSkip({ store, config }: Books, delivery: Delivery): string | null {
   const { event, action, repo, number, sender } = delivery;
-  if (repo && !isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
+  // Its body may be one that cannot be read, which the relay reports.
+  if (repo === null) return null;
+  if (!isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
   if (event === 'status' || event === 'action_run_failure') return null;
-  if (number === null) return 'It concerns no issue or pull request.';
+  if (number === null) return NO_ISSUE;
   const isComment = event === 'issue_comment' || event === 'pull_request_comment';
   if (isComment && (action === 'edited' || action === 'deleted'))
     return 'Editing or deleting a comment is never a command.';
@@ -26,8 +30,7 @@ export function reasonToSkip({ store, config }: Books, delivery: Delivery): stri
 /** Finishes the deliveries that need no look at the forge, and returns the others. */
 export function sift(books: Books, deliveries: Delivery[]): Delivery[] {
   const { store } = books;
-  // One with no repository may have a body that cannot be read, which the relay reports.
-  const reasons = deliveries.map((delivery) => (delivery.repo === null ? null : reasonToSkip(books, delivery)));
+  const reasons = deliveries.map((delivery) => reasonToSkip(books, delivery));
   if (reasons.some(Boolean)) {
     store.lightTransaction(() => {
       for (const [at, { id }] of deliveries.entries()) {

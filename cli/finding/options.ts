@@ -4,7 +4,7 @@ import { DEFAULT_TIMEOUT_SECONDS } from '../../activities/runners/jobs/limits.ts
 import { WORKSTATION_RUNNERS, type WorkstationRunnerName } from '../../activities/runners/jobs/workstation.ts';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { FindingChanges } from '../../core/finding.ts';
-import { parseInput } from '../../findings/problems.ts';
+import { parseInput } from '../../findings/parse-input.ts';
 import { decodeText, readText } from '../../findings/text-files.ts';
 import { wholeNumber } from '../options.ts';
 

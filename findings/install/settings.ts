@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import { InputError } from '../../core/errors.ts';
-import { describeProblems } from '../problems.ts';
+import { describeProblems } from '../../core/input.ts';
 
 export const SETTINGS_FILE = '.claude/settings.json';
 
