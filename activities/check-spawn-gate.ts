@@ -1,55 +1,67 @@
+import type { Config } from '../config/config.ts';
 import type { Gate } from '../core/activities.ts';
 import { gateRefusal } from '../core/gate.ts';
+import type { Session } from '../core/ledger.ts';
 import { isWriter } from '../core/people.ts';
 import { isOperator, personOf } from '../core/session.ts';
 import { paragraphs } from '../core/text.ts';
 import { forgeOf, typeSettings } from '../forge/bots.ts';
 import { getIssue, listDependencies } from '../forge/issues.ts';
+import type { Age } from '../forge/recent-answers.ts';
 import { getRepoById, listPossibleAssignees } from '../forge/repos.ts';
 import { forgetRequestsOf } from '../store/messages.ts';
 import { releaseBlocked, setBlocked, updateLabels } from '../store/queue.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
+import type { WorkItemRow } from '../store/work-items.ts';
 import { describeItem, getWorkItem } from '../store/work-items.ts';
 import type { Home } from './home.ts';
 
 const isOpen = ({ state }: { state: string }) => state === 'open';
 
-/** Fails closed: whatever keeps it from telling is thrown, and the activity is tried again. */
-export async function checkSpawnGate({ store, config }: Home, itemId: string): Promise<Gate> {
-  const item = getWorkItem(store, itemId);
-  const session = getSession(store, item.session_id);
+async function look(config: Config, item: WorkItemRow, session: Session, age: Age) {
   const { capability, forgejo_user } = typeSettings(config, session.type);
   const forge = forgeOf(config, session.type);
-
   const { number } = session;
   const readUnder = (name: string) =>
     Promise.all([
-      listPossibleAssignees(forge, name),
-      number === null ? null : getIssue(forge, name, number),
+      listPossibleAssignees(forge, name, age),
+      number === null ? null : getIssue(forge, name, number, age),
       number === null || capability === 'read' ? [] : listDependencies(forge, name, number),
     ]);
   // The name that it had last is nearly always still right.
   const hopeful = readUnder(session.repo);
   hopeful.catch(() => {});
-  const repo = await getRepoById(forge, session.repo_id);
+  const repo = await getRepoById(forge, session.repo_id, age);
   const [possible_assignees, issue, dependencies] = await (repo.full_name === session.repo
     ? hopeful
     : readUnder(repo.full_name));
 
-  // After a merge has closed the issue, follow-up work needs it open again; an open pull request is enough too.
-  const state = issue && session.pull_state === 'open' ? { state: 'open' as const } : issue;
   const requesterMayAsk =
     isOperator(item.requester) || isWriter(config, possible_assignees, personOf(item.requester) ?? '');
-  if (!requesterMayAsk) forgetRequestsOf(store, session.id, item.requester);
-  const reason = gateRefusal({
+  const refusal = gateRefusal({
     capability,
     bot: forgejo_user,
     requesterMayAsk,
     repo: { ...repo, possible_assignees },
-    issue: state,
+    // After a merge has closed the issue, follow-up work needs it open again; an open pull request is enough too.
+    issue: issue && session.pull_state === 'open' ? { state: 'open' } : issue,
     text: paragraphs(item.request, session.title, session.body),
   });
-  if (reason) return { kind: 'refused', reason };
+  return { repo, issue, dependencies, requesterMayAsk, refusal };
+}
+
+/** Fails closed: whatever keeps it from telling is thrown, and the activity is tried again. */
+export async function checkSpawnGate({ store, config }: Home, itemId: string): Promise<Gate> {
+  const item = getWorkItem(store, itemId);
+  const session = getSession(store, item.session_id);
+  const quick = await look(config, item, session, 'recent');
+  // A refusal or a rename never rests on an answer that may be from before the request.
+  const isPlain = !quick.refusal && quick.repo.full_name === session.repo;
+  const { repo, issue, dependencies, requesterMayAsk, refusal } = isPlain
+    ? quick
+    : await look(config, item, session, 'fresh');
+  if (!requesterMayAsk) forgetRequestsOf(store, session.id, item.requester);
+  if (refusal) return { kind: 'refused', reason: refusal };
 
   const open = dependencies
     .filter(isOpen)
@@ -66,7 +78,9 @@ export async function checkSpawnGate({ store, config }: Home, itemId: string): P
   });
 
   // The relay cannot have released it for a dependency that closed since the first look.
-  if (gate.kind === 'blocked' && number && !(await listDependencies(forge, repo.full_name, number)).some(isOpen))
-    store.transaction(() => releaseBlocked(store));
+  if (gate.kind === 'blocked' && issue) {
+    const now = await listDependencies(forgeOf(config, session.type), repo.full_name, issue.number);
+    if (!now.some(isOpen)) store.transaction(() => releaseBlocked(store));
+  }
   return gate;
 }

@@ -6,9 +6,10 @@ import { Attachment, listOf, User } from './models.ts';
 const DOWNLOAD_MS = 60_000;
 
 export function getIssueAttachments(forge: Forge, repo: string, number: number) {
-  return forge.get(
+  return forge.getShared(
     `${repoPath(repo)}/issues/${number}`,
     z.object({ user: User.nullish(), assets: listOf(Attachment) }),
+    'recent',
   );
 }
 

@@ -4,6 +4,7 @@ import { knownSecrets, readSecret } from '../config/secrets.ts';
 import { LastingError, messageOf, networkCause, OutageError } from '../core/errors.ts';
 import { complaintIn, oneLine, redactData, redactor } from '../core/text.ts';
 import { type Answer, send } from './http.ts';
+import { type Age, shareAnswer } from './recent-answers.ts';
 
 const VERSION_PATH = '/api/v1/version';
 /** The forge caps a page at 50 unless its admin says otherwise. */
@@ -53,6 +54,11 @@ export class Forge {
 
   get<Result>(path: string, schema: z.ZodType<Result>): Promise<Result> {
     return this.call('GET', path, schema);
+  }
+
+  async getShared<Result>(path: string, schema: z.ZodType<Result>, age: Age): Promise<Result> {
+    const answer = await shareAnswer(this.url + path, age, () => this.#request('GET', `/api/v1${path}`));
+    return this.#parse(answer, path, schema);
   }
 
   async getAll<Item>(path: string, schema: z.ZodType<Item[]>): Promise<Item[]> {

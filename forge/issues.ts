@@ -3,6 +3,7 @@ import { marker } from '../core/markdown.ts';
 import { sameName } from '../core/names.ts';
 import { type Forge, repoPath, unless } from './client.ts';
 import { Comment, Ignored, Issue, listOf, TimelineEntry, type User } from './models.ts';
+import type { Age } from './recent-answers.ts';
 
 const issuePath = (repo: string, number: number) => `${repoPath(repo)}/issues/${number}`;
 const commentPath = (repo: string, id: number) => `${repoPath(repo)}/issues/comments/${id}`;
@@ -17,8 +18,8 @@ export function isOwn(
   return sameName(user?.login ?? '', forge.account.forgejo_user) && body.startsWith(marker(key));
 }
 
-export function getIssue(forge: Forge, repo: string, number: number): Promise<Issue> {
-  return forge.get(issuePath(repo, number), Issue);
+export function getIssue(forge: Forge, repo: string, number: number, age: Age = 'fresh'): Promise<Issue> {
+  return forge.getShared(issuePath(repo, number), Issue, age);
 }
 
 /** Without a page number the forge returns all of it. */

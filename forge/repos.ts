@@ -2,19 +2,20 @@ import * as z from 'zod';
 import { includesName } from '../core/names.ts';
 import { type Forge, repoPath, unless } from './client.ts';
 import { CommitStatus, Ignored, listOf, Pull, Repo, User } from './models.ts';
+import type { Age } from './recent-answers.ts';
 
 export function getRepo(forge: Forge, repo: string): Promise<Repo> {
   return forge.get(repoPath(repo), Repo);
 }
 
 /** Holds through a rename or a transfer, also when the old name is used again. */
-export function getRepoById(forge: Forge, id: number): Promise<Repo> {
-  return forge.get(`/repositories/${id}`, Repo);
+export function getRepoById(forge: Forge, id: number, age: Age = 'fresh'): Promise<Repo> {
+  return forge.getShared(`/repositories/${id}`, Repo, age);
 }
 
 /** The one list of a repository's writers that a bot's token may read. */
-export async function listPossibleAssignees(forge: Forge, repo: string): Promise<string[]> {
-  return (await forge.get(`${repoPath(repo)}/assignees`, listOf(User))).map(({ login }) => login);
+export async function listPossibleAssignees(forge: Forge, repo: string, age: Age = 'fresh'): Promise<string[]> {
+  return (await forge.getShared(`${repoPath(repo)}/assignees`, listOf(User), age)).map(({ login }) => login);
 }
 
 /** Errs towards no: a bot cannot ask the forge this directly. */
