@@ -51,7 +51,7 @@ async function runAttempt(
   const gateway = await openGateway(run);
   let graceMs = STOP_GRACE_MS;
   try {
-    const result = (await setUp(run)) ?? (await takeUncheckedReport(run)) ?? (await new AgentJob(run).run(gateway));
+    const result = (await setUp(run)) ?? takeUncheckedReport(run) ?? (await new AgentJob(run).run(gateway));
     if (result.kind !== 'message') return result;
     if (result.message.type === 'task.blocked') return { ...result, triage: await triage(gateway, result.message) };
     return result.message.type === 'task.completed' ? await check(run, result.message) : result;

@@ -21,7 +21,7 @@ export async function startBareScript(stack, concurrency: number): Promise<Side>
 
   // It has no gateway, so it has no tool server and no hook, and reaches the model over the host's network.
   const given = join(folder, 'in');
-  await makeReadableFolder(given);
+  makeReadableFolder(given);
   await writeFile(join(given, 'system.md'), default_system_prompt);
   await writeFile(join(given, 'mcp.json'), JSON.stringify({ mcpServers: {} }));
   const mounts = [

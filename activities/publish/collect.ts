@@ -20,7 +20,7 @@ export async function collectCommits({ sandbox, workspace, exportStep }: Bench):
     // The agent's container was stopped before it could do this itself.
     job = 'export';
     // Once the agent has reported, whatever is not committed was left by its check.
-    const committed_only = (await workspace.notes())?.unchecked !== undefined;
+    const committed_only = workspace.notes()?.unchecked !== undefined;
     const afterwards = exportStep && { ...exportStep, committed_only };
     const deadline = Date.now() + EXPORT_MS;
     const end = await sandbox.run(job, {

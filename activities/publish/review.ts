@@ -34,15 +34,11 @@ export async function publishReview(publisher: Publisher, message: AgentMessage)
   const { full_name: repo } = await workspace.currentRepo();
   const { number } = session;
   const key = `review:${lease.attempt_id}`;
-  const [pull, reviews, notes] = await Promise.all([
-    getPull(forge, repo, number),
-    listReviews(forge, repo, number),
-    workspace.notes(),
-  ]);
+  const [pull, reviews] = await Promise.all([getPull(forge, repo, number), listReviews(forge, repo, number)]);
   if (pull.state === 'closed') return { kind: 'completed' };
 
   // The commit that was read, which a later push may have replaced.
-  const commit_id = (agent.capability === 'read' && notes?.start) || pull.head.sha;
+  const commit_id = (agent.capability === 'read' && workspace.notes()?.start) || pull.head.sha;
   const isBot = (user?: { login: string } | null) => sameName(user?.login ?? '', agent.forgejo_user);
   const postedIn = (known: typeof reviews) => known.find((one) => one.state !== 'PENDING' && isOwn(forge, key, one));
   // A try that failed half-way leaves its inline comments in a pending review, which the next would repeat.

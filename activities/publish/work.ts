@@ -26,7 +26,7 @@ async function pushAndPropose(
   const { host, briefing } = publisher;
   const { attempt, agent, session } = briefing;
   if (agent.capability === 'read') return { kind: 'unchanged' };
-  if (!attempt || !(await new Workspace(host, briefing).exists())) return { kind: 'no_workspace' };
+  if (!attempt || !new Workspace(host, briefing).exists()) return { kind: 'no_workspace' };
 
   const bench = await openSandbox(host, briefing, attempt.id);
   const push = await pushWork(publisher, bench, { isFinal: !isDraft, mayAsk: !cap });

@@ -63,7 +63,7 @@ export class AgentJob {
     });
     await this.#readOutput(Number.POSITIVE_INFINITY);
 
-    const result = end.kind === 'exited' ? await this.#judge(end.exit) : undefined;
+    const result = end.kind === 'exited' ? this.#judge(end.exit) : undefined;
     // Work that was reported in time stands, though its last response spent the budget.
     if (
       result?.kind === 'message' &&
@@ -76,7 +76,7 @@ export class AgentJob {
   async #plan() {
     const { host, briefing, bench, unread } = this.#run;
     const { session, item, agent, lease } = briefing;
-    const { conversation } = (await bench.workspace.notes()) ?? {};
+    const { conversation } = bench.workspace.notes() ?? {};
     // Once the provider's cache has gone cold, resuming pays for the whole conversation again.
     const isTooDear =
       !briefing.cache_is_warm && session.context_tokens > (item.budget.max_tokens - item.used.tokens) / 2;
@@ -94,7 +94,7 @@ export class AgentJob {
       prompt,
       conversationId,
     });
-    await Promise.all(files.map(({ path, content, executable }) => bench.sandbox.give(path, content, executable)));
+    for (const { path, content, executable } of files) bench.sandbox.give(path, content, executable);
     this.#markSent(unread);
     await this.#run.transcribe([{ key: 'prompt', kind: 'system', text: prompt }]);
     return { sync: bench.sync, program, afterwards: bench.exportStep };
@@ -135,7 +135,7 @@ export class AgentJob {
       if (this.#lines < MAX_TRANSCRIPT_LINES)
         await run.transcribe(transcript.slice(0, MAX_TRANSCRIPT_LINES - this.#lines));
       this.#lines += transcript.length;
-      await this.#keepConversation();
+      this.#keepConversation();
     }
   }
 
@@ -151,14 +151,14 @@ export class AgentJob {
     }
   }
 
-  async #keepConversation(): Promise<void> {
+  #keepConversation(): void {
     const { workspace } = this.#run.bench;
     const id = this.#conversationId;
-    if (id && (await workspace.notes())?.conversation?.id !== id)
-      await workspace.note({ conversation: { runner: this.#run.briefing.agent.runner, id } });
+    if (id && workspace.notes()?.conversation?.id !== id)
+      workspace.note({ conversation: { runner: this.#run.briefing.agent.runner, id } });
   }
 
-  async #judge(exit: JobExit): Promise<RunResult> {
+  #judge(exit: JobExit): RunResult {
     const { host, bench } = this.#run;
     const crashed = (reason: string): RunResult => ({ kind: 'crashed', reason });
     const ending = this.#ending;
@@ -180,8 +180,8 @@ export class AgentJob {
     if (exit.out_of_memory && !ending) return crashed(describeLimit('memory', host.config.sandbox));
 
     // A CLI that ends before it begins a conversation could not resume the last one.
-    if (!this.#conversationId && (await bench.workspace.notes())?.conversation) {
-      await bench.workspace.note({ conversation: undefined });
+    if (!this.#conversationId && bench.workspace.notes()?.conversation) {
+      bench.workspace.note({ conversation: undefined });
       return { kind: 'lost', reason: 'The conversation could not be resumed.' };
     }
     if (ending?.error) return crashed(`The agent CLI reported an error: ${oneLine(ending.error, 500)}`);

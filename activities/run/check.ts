@@ -19,19 +19,19 @@ export async function check(run: Run, message: AgentMessage): Promise<RunResult>
     // An answer changes nothing, so there is nothing to check; a conflict must be resolved first.
     if (!exported || exported.head === footing.base.sha || exported.conflicts.length > 0)
       return { kind: 'message', message };
-    await workspace.note({ unchecked: { iteration: iterationOf(run), message: redactData(message, run.host.redact) } });
+    workspace.note({ unchecked: { iteration: iterationOf(run), message: redactData(message, run.host.redact) } });
   }
   const checked = await runCommand(run, 'check', command, { afterwards: { do: 'discard_changes' } });
   return 'kind' in checked ? checked : { kind: 'message', message, check: checked };
 }
 
 /** The report of an attempt whose check was cut short. It stands, unless the agent has been told more since. */
-export async function takeUncheckedReport(run: Run): Promise<RunResult | undefined> {
+export function takeUncheckedReport(run: Run): RunResult | undefined {
   const { sandbox, workspace } = run.bench;
-  const { unchecked } = (await workspace.notes()) ?? {};
+  const { unchecked } = workspace.notes() ?? {};
   if (!unchecked || sandbox.hasStarted('agent')) return undefined;
   const hasNews = !sandbox.hasStarted('check') && run.unread.some(isPressing);
   if (unchecked.iteration === iterationOf(run) && !hasNews) return { kind: 'message', message: unchecked.message };
-  await workspace.note({ unchecked: undefined });
+  workspace.note({ unchecked: undefined });
   return undefined;
 }

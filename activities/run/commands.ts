@@ -43,7 +43,7 @@ export async function setUp(run: Run): Promise<RunResult | undefined> {
   await bench.checkOutForReader();
   const { setup_command, image = briefing.agent.container_image, env } = repoSettings(host.config, bench.footing.repo);
   const recipe = JSON.stringify([setup_command, image, env]);
-  if (!setup_command || briefing.agent.capability === 'read' || (await bench.workspace.notes())?.setup === recipe)
+  if (!setup_command || briefing.agent.capability === 'read' || bench.workspace.notes()?.setup === recipe)
     return undefined;
 
   const result = await runCommand(run, 'setup', setup_command, {
@@ -56,6 +56,6 @@ export async function setUp(run: Run): Promise<RunResult | undefined> {
       kind: 'failed',
       reason: paragraphs('The setup_command failed, before any token was spent.', fenced(tail(result.output, 1500))),
     };
-  await bench.workspace.note({ setup: recipe });
+  bench.workspace.note({ setup: recipe });
   return undefined;
 }

@@ -57,7 +57,7 @@ export async function surroundingsOf(
   if (bench.extras.submodules.length > 0 && agent.capability !== 'read') news.push(SUBMODULE_RULES);
   if (session.is_pull) {
     // An agent that only reads has no shell to make the diff with.
-    await bench.sandbox.give(
+    bench.sandbox.give(
       DIFF_FILE,
       await bench.workspace.mirror
         .git(['diff', `${bench.footing.trusted}...${start}`])

@@ -16,7 +16,7 @@ export async function extraMounts(host: Host, mirror: Mirror, extras: Extras, ru
   const mounts = new Map<string, string>();
   // git-lfs looks for objects beside those that git borrows.
   async function addLfs(of: Mirror, objects: string): Promise<void> {
-    await makeReadableFolder(lfsFolder(of));
+    makeReadableFolder(lfsFolder(of));
     mounts.set(join(dirname(objects), 'lfs'), lfsFolder(of));
     mounts.set(INSIDE.gitLfs, await copyOfGitLfs(host, runFolder));
   }

@@ -1,5 +1,4 @@
-import { lstatSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { lstatSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OUT_FILES, TIMED_JOBS } from './job.ts';
 
@@ -16,7 +15,7 @@ function changedAt(file: string): number {
   }
 }
 
-export const markSeen = (runFolder: string): Promise<void> => writeFile(seenFile(runFolder), '');
+export const markSeen = (runFolder: string): void => writeFileSync(seenFile(runFolder), '');
 
 export const lastSeenAt = (runFolder: string): number => changedAt(seenFile(runFolder));
 

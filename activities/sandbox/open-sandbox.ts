@@ -53,11 +53,11 @@ export async function openSandbox(host: Host, briefing: Briefing, attemptId: str
   };
 
   const file = join(host.folders.run(attemptId), 'footing.json');
-  const earlier = (await workspace.exists()) ? await readJson(file, Groundwork) : undefined;
+  const earlier = workspace.exists() ? readJson(file, Groundwork) : undefined;
   const { isNew, ...groundwork } = earlier
     ? { ...earlier, isNew: false }
     : await layGroundwork(host, briefing, workspace, labels);
-  if (!earlier) await writeJson(file, groundwork);
+  if (!earlier) writeJson(file, groundwork);
   const { footing, extras } = groundwork;
 
   const plan = {
@@ -100,10 +100,10 @@ async function layGroundwork(
   const footing = await workspace.findFooting();
   const isNew = await workspace.ensure(footing, mirrorIsNew);
 
-  const { plain, lfs: hadLfs = false } = (await workspace.notes()) ?? {};
+  const { plain, lfs: hadLfs = false } = workspace.notes() ?? {};
   const isPlain = footing.start === plain && footing.base.sha === plain;
   const extras = isPlain ? noExtras() : await gatherExtras(host, briefing, workspace, footing);
-  if (extras.lfs && !hadLfs) await workspace.note({ lfs: true });
+  if (extras.lfs && !hadLfs) workspace.note({ lfs: true });
   return { footing, extras: { ...extras, lfs: extras.lfs || hadLfs }, isNew };
 }
 
@@ -119,8 +119,8 @@ async function planContainers(
   const registries = registriesFor(host.config, footing.repo);
   const given = join(runFolder, 'in');
   const cache = host.folders.cache(session.repo_id);
-  for (const folder of [given, join(given, 'settings'), workspace.attachments]) await makeReadableFolder(folder);
-  if (writes) await makeAgentFolder(cache);
+  for (const folder of [given, join(given, 'settings'), workspace.attachments]) makeReadableFolder(folder);
+  if (writes) makeAgentFolder(cache);
   return {
     image,
     mounts: [

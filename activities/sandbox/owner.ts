@@ -1,5 +1,5 @@
-import { lchownSync, readdirSync } from 'node:fs';
-import { chmod, chown, mkdir, rm } from 'node:fs/promises';
+import { chmodSync, chownSync, lchownSync, mkdirSync, readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runProgram } from '../../tools/run-program.ts';
 
@@ -11,15 +11,15 @@ export function agentUser(): string {
   return isRoot() ? `${AGENT_ID}:${AGENT_ID}` : `${process.getuid?.() ?? AGENT_ID}:${process.getgid?.() ?? AGENT_ID}`;
 }
 
-export async function makeAgentFolder(folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true });
-  if (isRoot()) await chown(folder, AGENT_ID, AGENT_ID);
+export function makeAgentFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true });
+  if (isRoot()) chownSync(folder, AGENT_ID, AGENT_ID);
 }
 
 /** Whatever the worker's umask is. */
-export async function makeReadableFolder(folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true });
-  await chmod(folder, 0o755);
+export function makeReadableFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true });
+  chmodSync(folder, 0o755);
 }
 
 /** Only for a tree that no container has had yet. Links are changed, not followed. */

@@ -1,5 +1,4 @@
-import { appendFileSync, existsSync, watch } from 'node:fs';
-import { chmod, copyFile, writeFile } from 'node:fs/promises';
+import { appendFileSync, chmodSync, copyFileSync, existsSync, watch, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LastingError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
@@ -68,13 +67,13 @@ export class Sandbox {
     return join(this.folder, job, file);
   }
 
-  async give(path: string, content: string | Buffer, executable = false): Promise<void> {
+  give(path: string, content: string | Buffer, executable = false): void {
     for (let folder = dirname(path); ; folder = dirname(folder)) {
-      await makeReadableFolder(this.given(folder));
+      makeReadableFolder(this.given(folder));
       if (folder === '.') break;
     }
-    await writeFile(this.given(path), content);
-    await chmod(this.given(path), executable ? 0o755 : 0o644);
+    writeFileSync(this.given(path), content);
+    chmodSync(this.given(path), executable ? 0o755 : 0o644);
   }
 
   order(job: JobName, order: Order): void {
@@ -147,10 +146,10 @@ export class Sandbox {
       if (this.wasGiven(other)) await engine.remove(this.#containerName(other));
     }
 
-    await this.give(controlFile(job), '');
-    await copyFile(packagePath('dist', SUPERVISOR_FILE), this.given(SUPERVISOR_FILE));
-    await chmod(this.given(SUPERVISOR_FILE), 0o644);
-    await makeAgentFolder(this.out(job));
+    this.give(controlFile(job), '');
+    copyFileSync(packagePath('dist', SUPERVISOR_FILE), this.given(SUPERVISOR_FILE));
+    chmodSync(this.given(SUPERVISOR_FILE), 0o644);
+    makeAgentFolder(this.out(job));
     const mounts = [
       ...this.#plan.mounts,
       { from: this.given(), to: INSIDE.given },
@@ -217,7 +216,7 @@ export class Sandbox {
           askEngineAt = Number.POSITIVE_INFINITY;
           setTimeout(wait, ENGINE_RECHECK_MS);
         } else if (state !== undefined) return await this.#lost(name, job, watcher, state?.exitCode);
-        if (askEngineAt === Number.POSITIVE_INFINITY) await markSeen(this.folder);
+        if (askEngineAt === Number.POSITIVE_INFINITY) markSeen(this.folder);
         await bell.wait(TICK_MS);
       }
     } finally {

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { branchName } from '../../core/agent.ts';
@@ -81,13 +81,13 @@ export class Workspace {
   }
 
   /** Undefined when there is no workspace, or only one that the session has given up. */
-  async notes(): Promise<Notes | undefined> {
-    const notes = await readJson(join(this.#folder, 'notes.json'), Notes);
+  notes(): Notes | undefined {
+    const notes = readJson(join(this.#folder, 'notes.json'), Notes);
     return notes?.generation === this.#briefing.session.generation ? notes : undefined;
   }
 
-  async note(changes: Partial<Notes>): Promise<void> {
-    await writeJson(join(this.#folder, 'notes.json'), { ...(await this.notes()), ...changes });
+  note(changes: Partial<Notes>): void {
+    writeJson(join(this.#folder, 'notes.json'), { ...this.notes(), ...changes });
   }
 
   /** The repository's present name; it may have changed since the request. */
@@ -133,26 +133,24 @@ export class Workspace {
     return { repo, branch, base: { name, sha }, trusted: trusted ?? sha, remote, last_pushed, start };
   }
 
-  async exists(): Promise<boolean> {
-    return (
-      (await this.notes()) !== undefined && existsSync(join(this.checkout, '.git')) && existsSync(this.mirror.folder)
-    );
+  exists(): boolean {
+    return this.notes() !== undefined && existsSync(join(this.checkout, '.git')) && existsSync(this.mirror.folder);
   }
 
   /** Builds the checkout unless it is there, and says whether it did. One that is only read follows its pull request. */
   async ensure(footing: Footing, mirrorIsNew: boolean): Promise<boolean> {
     const { session, agent } = this.#briefing;
-    const notes = await this.notes();
+    const notes = this.notes();
     const isCurrent = agent.capability !== 'read' || notes?.start === footing.start;
     // A new mirror lacks objects that an old checkout borrowed.
-    if (!mirrorIsNew && isCurrent && (await this.exists())) return false;
+    if (!mirrorIsNew && isCurrent && this.exists()) return false;
 
     const keepsConversation = notes && agent.capability === 'read';
     await removeTree(keepsConversation ? this.checkout : this.#folder);
-    await makeAgentFolder(this.home);
+    makeAgentFolder(this.home);
     const { isPlain } = await this.#checkOut(footing);
     const { start } = footing;
-    await this.note({ generation: session.generation, start, plain: isPlain ? start : undefined, lfs: undefined });
+    this.note({ generation: session.generation, start, plain: isPlain ? start : undefined, lfs: undefined });
     return true;
   }
 
@@ -160,29 +158,29 @@ export class Workspace {
   async #checkOut({ branch, base, start }: Footing): Promise<{ isPlain: boolean }> {
     const scratch = join(this.#folder, 'checkout.new');
     await removeTree(scratch);
-    const inGit = async (path: string, text: string) => {
-      await mkdir(dirname(join(scratch, '.git', path)), { recursive: true });
-      await writeFile(join(scratch, '.git', path), text);
+    const inGit = (path: string, text: string) => {
+      mkdirSync(dirname(join(scratch, '.git', path)), { recursive: true });
+      writeFileSync(join(scratch, '.git', path), text);
     };
-    await inGit('HEAD', `ref: refs/heads/${branch}\n`);
+    inGit('HEAD', `ref: refs/heads/${branch}\n`);
     // The looser file checks keep the index valid once its files change owner.
-    await inGit(
+    inGit(
       'config',
       '[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tlogallrefupdates = true\n\ttrustctime = false\n\tcheckStat = minimal\n',
     );
-    await inGit(`refs/heads/${branch}`, `${start}\n`);
-    await inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
+    inGit(`refs/heads/${branch}`, `${start}\n`);
+    inGit(`refs/remotes/origin/${base.name}`, `${base.sha}\n`);
     // Builds take their version from tags.
-    await inGit('packed-refs', await tagLines(this.mirror.folder));
-    await inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);
+    inGit('packed-refs', await tagLines(this.mirror.folder));
+    inGit('objects/info/alternates', `${join(this.mirror.folder, 'objects')}\n`);
     await git(scratch, ['read-tree', '--reset', '-u', start], { settings: { 'checkout.workers': '0' } });
     // The index spells out every path, which spares most repositories a further look.
     const index = await readFile(join(scratch, '.git/index'));
     const isPlain = !index.includes('.gitmodules\0') && !index.includes('.gitattributes\0');
 
-    await inGit('objects/info/alternates', `${INSIDE.mirror}\n`);
+    inGit('objects/info/alternates', `${INSIDE.mirror}\n`);
     await giveToAgent(scratch, { isSmall: index.length < SMALL_INDEX_BYTES });
-    await rename(scratch, this.checkout);
+    renameSync(scratch, this.checkout);
     return { isPlain };
   }
 }

@@ -47,7 +47,7 @@ async function probe(
   const plan = { image, job: 'check', labels: {}, mounts, env: {} } as const;
   const usual = containerSpec(plan, config.sandbox, await engine.traits());
   const spec = { ...usual, Entrypoint: ['bash', '-c', PROBE], WorkingDir: '/' };
-  await makeAgentFolder(folder);
+  makeAgentFolder(folder);
   try {
     if (!(await engine.create(name, spec))) {
       log(`Pulling ${image}`);

@@ -31,8 +31,8 @@ async function attempt(jobs, { reply = say('Hello.'), settings = {} } = {}) {
   const engine = { removeSoon() {} };
   const host: any = { ...site, engine, folders: hostFolders(folderWith()), redact: (text) => text };
   const sandbox = new Sandbox(host, issue.attempt.id, {} as any);
-  for (const job of jobs) await sandbox.give(jobFile(job), '{}');
-  const workspace = { notes: async () => ({}) };
+  for (const job of jobs) sandbox.give(jobFile(job), '{}');
+  const workspace = { notes: () => ({}) };
   const bench: any = { sandbox, workspace, footing: { repo: issue.session.repo }, repoFiles: async () => ({}) };
 
   return {
