@@ -208,12 +208,13 @@ function routeCommand(comment: Comment, parsed: Command, named: RoutedType[], sc
   const meant = scene.sessions.filter(({ type }) => named.length === 0 || named.some(({ name }) => name === type));
 
   // A request that brings its budget along.
-  const isAtWork = ({ name }: RoutedType) =>
-    meant.some(({ type, status }) => type === name && status && !hasEnded(status));
-  if (command.kind === 'extend' && !named.every(isAtWork) && saysMoreThanCommand(comment.text)) {
+  if (command.kind === 'extend' && named.length > 0 && saysMoreThanCommand(comment.text)) {
     return named.flatMap((type): Route[] => {
-      if (isAtWork(type)) return [{ type: type.name, command, refusal }];
+      const status = meant.find((session) => session.type === type.name)?.status;
       const asking = request(scene, comment, type, 'mention', comment.text);
+      // Capped work reads the words as it goes on.
+      if (status === 'capped' || (asking.refusal && status && !hasEnded(status)))
+        return [{ type: type.name, command, refusal }];
       return asking.refusal ? [asking] : [asking, { type: type.name, command, part: command.kind }];
     });
   }

@@ -27,9 +27,10 @@ export function listArtifacts(store: Store, itemId: string): ArtifactRow[] {
   return store.all('SELECT * FROM artifact WHERE work_item_id = ? ORDER BY rowid', itemId);
 }
 
-/** The work item that split off the issue with this ref, if one did. */
+/** The last work item that split off the issue with this ref, if one did. */
 export function parentOfIssue(store: Store, ref: string): WorkItemRow | undefined {
-  const artifact = store.get<ArtifactRow>("SELECT * FROM artifact WHERE kind = 'issue' AND ref = ?", ref);
+  const sql = "SELECT * FROM artifact WHERE kind = 'issue' AND ref = ? ORDER BY rowid DESC";
+  const artifact = store.get<ArtifactRow>(sql, ref);
   return artifact && getWorkItem(store, artifact.work_item_id);
 }
 

@@ -15,7 +15,7 @@ import { postComment, tellRequester, touchStatusComment } from './posts.ts';
 import { closeSession, getSession } from './sessions.ts';
 import { applyStop } from './settle.ts';
 import type { Store } from './store.ts';
-import { nextUnread } from './triggers.ts';
+import { hasLaterRequest, nextUnread } from './triggers.ts';
 import { decide } from './verdicts.ts';
 import {
   budgetOf,
@@ -62,6 +62,9 @@ export function handleTriggers(store: Store, config: Config, sessionId: string):
 
 function handle(situation: Situation, command: Command): Handling {
   const { store, item, trigger } = situation;
+  // An issue and its pull request are read apart, so the earlier of two acts can come second.
+  if ((command.kind === 'cancel' || command.kind === 'close') && hasLaterRequest(store, trigger))
+    return { done: false, outcome: 'A later request stands.' };
   switch (command.kind) {
     case 'request':
     case 'reply':

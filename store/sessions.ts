@@ -34,6 +34,13 @@ export function sessionsAt(store: Store, repoId: number, number: number): Sessio
   return store.all<SessionRow>(sql, repoId, number, repoId, number);
 }
 
+export function hasUnendedWork(store: Store, repoId: number, number: number): boolean {
+  return sessionsAt(store, repoId, number).some(({ work_item_id }) => {
+    const item = store.get<{ status: Status }>('SELECT status FROM work_item WHERE id = ?', work_item_id);
+    return item !== undefined && !hasEnded(item.status);
+  });
+}
+
 export function ensureSession(store: Store, fresh: NewSession): SessionRow {
   const sql = 'SELECT * FROM session WHERE repo_id = ? AND number = ? AND type = ?';
   const known = store.get<SessionRow>(sql, fresh.repo_id, fresh.number, fresh.type);

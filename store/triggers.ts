@@ -71,6 +71,13 @@ export function nextUnread(store: Store, sessionId: string): Trigger | undefined
   return select(store, "session_id = ? AND status IN ('pending', 'signalled') ORDER BY seq LIMIT 1", sessionId)[0];
 }
 
+/** Whether the session has taken a request that was made after this trigger, by the forge's clock. */
+export function hasLaterRequest(store: Store, { session_id, origin }: Trigger): boolean {
+  const sql = `SELECT 1 FROM "trigger" WHERE session_id = ? AND status = 'handled'
+    AND command ->> 'kind' = 'request' AND origin ->> 'at' > ? AND origin ->> 'number' <> ?`;
+  return origin !== null && store.get(sql, session_id, origin.at, origin.number) !== undefined;
+}
+
 export function lastTriggerAt(store: Store, sessionId: string): number {
   const sql = 'SELECT max(created_at) AS at FROM "trigger" WHERE session_id = ?';
   return store.get<{ at: number | null }>(sql, sessionId)?.at ?? store.now();

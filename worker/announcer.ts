@@ -5,21 +5,27 @@ import { statusComment } from '../core/notices.ts';
 import { backoffMs } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import { asAnyBot, forgeOf } from '../forge/bots.ts';
-import { type Forge, isRefusal, unless } from '../forge/client.ts';
+import { type Forge, ForgeRefusal, unless } from '../forge/client.ts';
 import { createComment, deleteComment, editComment, isOwn, listComments, react } from '../forge/issues.ts';
 import { getRepoById } from '../forge/repos.ts';
 import { EDIT_GAP_MS, type Post, recordSent, recordTry, touchStatusComment, unsentPosts } from '../store/posts.ts';
+import type { SessionRow } from '../store/sessions.ts';
 import { getSession, renameRepo } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { clearTrouble, raiseTrouble } from '../store/troubles.ts';
-import { getWorkItem, itemsIn } from '../store/work-items.ts';
+import { currentItem, getWorkItem, itemsIn, logItemEvent } from '../store/work-items.ts';
 import { listingOf } from '../store/work-list.ts';
 import type { Log } from '../tools/log.ts';
 import { type Stoppable, startJobLoop, startLoop, stopAll } from '../tools/loop.ts';
 
 const MAX_COMMENT_CHARS = 60_000;
+const MAX_LOGGED_CHARS = 4000;
 const MAX_RETRY_MS = 15_000;
 const LIVE_UPDATE_MS = 20_000;
+
+/** Its token is bad or missing, or its type has left the config. */
+const cannotSignIn = (error: unknown) =>
+  error instanceof ForgeRefusal ? error.status === 401 : error instanceof LastingError;
 
 /** Sends the outbox to the forge: each post once, and a session's comments in order. */
 export function startAnnouncer({ store, config, log }: { store: Store; config: Config; log: Log }): Stoppable {
@@ -44,11 +50,12 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
   async function send(post: Post): Promise<void> {
     const session = getSession(store, post.session_id);
     const as = (forge: Forge) => deliver(forge, session.repo, post);
+    const asItself = async () => as(forgeOf(config, session.type));
     recordTry(store, post, store.now() + Math.min(backoffMs(post.tries + 1), MAX_RETRY_MS));
     try {
-      // A bot whose token is bad cannot say so itself.
-      const comment_id = await as(forgeOf(config, session.type)).catch((error) => {
-        if (isRefusal(error, 401) && post.kind === 'comment') return asAnyBot(config, as);
+      // A bot that cannot sign in cannot say so itself.
+      const comment_id = await asItself().catch((error) => {
+        if (cannotSignIn(error) && post.kind === 'comment') return asAnyBot(config, as);
         throw error;
       });
       recordSent(store, post, { comment_id, next_at: store.now() + EDIT_GAP_MS });
@@ -56,15 +63,20 @@ export function startAnnouncer({ store, config, log }: { store: Store; config: C
     } catch (error) {
       if (error instanceof OutageError) raiseTrouble(store, { name: 'forge', reason: messageOf(error) });
       // A bad token may be replaced, so those posts wait; so do those for a repository that has a new name.
-      if (
-        !(error instanceof LastingError) ||
-        (isRefusal(error, 401) && post.kind !== 'reaction') ||
-        (await followRename(session))
-      )
+      const mayWait = post.kind === 'comment' || (post.kind === 'status' && session.type in config.types);
+      if (!(error instanceof LastingError) || (cannotSignIn(error) && mayWait) || (await followRename(session)))
         throw error;
-      recordSent(store, post, { comment_id: post.comment_id, error: messageOf(error) });
+      store.transaction(() => giveUp(post, session, messageOf(error)));
       log.warn({ workflow_id: session.key }, `A ${post.kind} could not be posted: ${messageOf(error)}`);
     }
+  }
+
+  function giveUp(post: Post, session: SessionRow, reason: string): void {
+    recordSent(store, post, { comment_id: post.comment_id, error: reason });
+    const item = currentItem(store, session);
+    // It may be a question or a result, which nobody would otherwise see.
+    if (item && post.kind === 'comment')
+      logItemEvent(store, item, 'comment.refused', { reason, text: clip(post.text, MAX_LOGGED_CHARS) });
   }
 
   async function followRename({ repo_id, repo }: { repo_id: number; repo: string }): Promise<boolean> {

@@ -76,7 +76,8 @@ async function withinWallClock(control: Control, run: () => Promise<RunSummary>)
   try {
     return await running.run(run);
   } catch (error) {
-    if (timeIsUp && isCancellation(error)) return { kind: 'stopped' };
+    // A run that is being cancelled is not tried again, so its passing fault ends here too.
+    if (timeIsUp && !lastingReason(error) && !hostIsSilent(error)) return { kind: 'stopped' };
     throw error;
   } finally {
     watching.cancel();

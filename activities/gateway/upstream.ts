@@ -5,6 +5,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { UsageReader } from './usage-reader.ts';
 
 const SILENCE_MS = 600_000;
+/** A connection that is reset this soon, with no answer, has reached no model. Counting it would let an outage spend a budget. */
+const TURNED_AWAY_MS = 2000;
 
 export interface Outgoing {
   url: string;
@@ -31,11 +33,13 @@ export async function exchange(
   reader: UsageReader,
   onUsage: () => Promise<void>,
 ): Promise<Exchange> {
-  let wasSent = false;
+  let sentAt: number | undefined;
+  let hasBegun = false;
   try {
     const answer = await send(outgoing, () => {
-      wasSent = true;
+      sentAt = Date.now();
     });
+    hasBegun = true;
     const { statusCode: status = 502, headers } = answer;
     if (status !== 200) {
       const body = await readText(answer).catch(() => '');
@@ -56,7 +60,8 @@ export async function exchange(
     }
     return { kind: 'answered' };
   } catch (error) {
-    return { kind: 'broken', error, mayBeCharged: wasSent };
+    const wasTaken = sentAt !== undefined && (outgoing.signal.aborted || Date.now() - sentAt > TURNED_AWAY_MS);
+    return { kind: 'broken', error, mayBeCharged: hasBegun || wasTaken };
   }
 }
 

@@ -15,12 +15,15 @@ export interface Proposal extends Omit<PullText, 'subject'> {
   isDraft: boolean;
 }
 
-/** Opens the session's pull request, or brings its open one up to date. `isFresh` says that its text is this attempt's. */
+/**
+ * Opens the session's pull request, or brings its open one up to date. `isFresh` says that its text is this attempt's.
+ * Null when it has just been closed or merged, which ends the work.
+ */
 export async function proposePull(
   publisher: Publisher,
   { workspace: { forge }, footing }: Bench,
   proposal: Proposal,
-): Promise<{ pull: Pull; isFresh: boolean }> {
+): Promise<{ pull: Pull; isFresh: boolean } | null> {
   const { host, briefing } = publisher;
   const { session, lease } = briefing;
   const { repo, isDraft, message } = proposal;
@@ -32,6 +35,7 @@ export async function proposePull(
   };
 
   const known = session.pull_number ? await getPull(forge, repo, session.pull_number).catch(unless(404)) : null;
+  if (known?.state === 'closed' && session.pull_state === 'open') return null;
   const created =
     known?.state === 'open'
       ? null

@@ -53,11 +53,15 @@ export async function publishSplit(publisher: Publisher, { subtasks = [] }: Agen
   const children: Issue[] = [];
   for (const [at, { title, body }] of subtasks.entries()) {
     const key = `child:${lease.attempt_id}:${at}`;
-    const text = {
-      title: oneLine(inert(title), 250),
-      body: withMarker(key, paragraphs(inert(body), `Part of #${session.number}.`)),
-    };
-    const child = existing.find((issue) => isOwn(forge, key, issue)) ?? (await createIssue(forge, repo, text));
+    const partOf = `Part of #${session.number}.`;
+    const text = { title: oneLine(inert(title), 250), body: withMarker(key, paragraphs(inert(body), partOf)) };
+    // A split that failed half way, and is retried, finds its parts under other keys.
+    const isLeftOver = (issue: Issue) =>
+      issue.state === 'open' && issue.title === text.title && issue.body.includes(partOf) && !children.includes(issue);
+    const child =
+      existing.find((issue) => isOwn(forge, key, issue)) ??
+      existing.find(isLeftOver) ??
+      (await createIssue(forge, repo, text));
     await host.ledger.recordArtifact(lease, {
       kind: 'issue',
       ref: issueRef(session.repo_id, child.number),

@@ -17,6 +17,7 @@ function reportOf({ briefing }: Publisher) {
 type Published =
   | Exclude<Push, { kind: 'pushed' }>
   | { kind: 'proposed'; number: number; isFresh: boolean; is_new: boolean }
+  | { kind: 'pull_closed'; note: string }
   | { kind: 'no_workspace' };
 
 async function pushAndPropose(
@@ -37,8 +38,11 @@ async function pushAndPropose(
 
   const refusal = await firstRefusal(publisher, [callTo('forge:pull_request', { branch: bench.footing.branch })], !cap);
   if (refusal) return { kind: 'refused', refusal };
-  const { pull, isFresh } = await proposePull(publisher, bench, { ...push, ...reportOf(publisher), isDraft, cap });
-  return { kind: 'proposed', number: pull.number, isFresh, is_new: push.is_new };
+  const proposed = await proposePull(publisher, bench, { ...push, ...reportOf(publisher), isDraft, cap });
+  if (proposed)
+    return { kind: 'proposed', number: proposed.pull.number, isFresh: proposed.isFresh, is_new: push.is_new };
+  const note = `#${session.pull_number} was closed meanwhile, so I opened no other. The work is on \`${bench.footing.branch}\`.`;
+  return { kind: 'pull_closed', note };
 }
 
 /** Finished work becomes a pull request, or an answer when nothing changed. A draft is pushed and the work goes on. */
@@ -56,6 +60,8 @@ export async function publishWork(publisher: Publisher, isDraft: boolean): Promi
       };
     case 'unchanged':
       return isDraft ? { kind: 'continue', note: 'There were no changes to push. Go on.' } : { kind: 'completed' };
+    case 'pull_closed':
+      return { kind: isDraft ? 'continue' : 'completed', note: published.note };
     case 'proposed':
       if (isDraft)
         return { kind: 'continue', note: `Your work so far is in the draft pull request #${published.number}. Go on.` };
@@ -73,6 +79,7 @@ export async function publishCapped(publisher: Publisher, cap: Cap): Promise<Out
   const note = await pushAndPropose(publisher, { isDraft: true, cap }).then(
     (published) => {
       if (published.kind === 'proposed') return `The work so far is in #${published.number}.`;
+      if (published.kind === 'pull_closed') return published.note;
       if (published.kind === 'refused') return kept(published.refusal.reason);
       return published.kind === 'unfit' ? kept(published.problem) : undefined;
     },

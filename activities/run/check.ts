@@ -30,7 +30,7 @@ export function takeUncheckedReport(run: Run): RunResult | undefined {
   const { sandbox, workspace } = run.bench;
   const { unchecked } = workspace.notes() ?? {};
   if (!unchecked || sandbox.hasStarted('agent')) return undefined;
-  const hasNews = !sandbox.hasStarted('check') && run.unread.some(isPressing);
+  const hasNews = !sandbox.wasGiven('check') && run.unread.some(isPressing);
   if (unchecked.iteration === iterationOf(run) && !hasNews) return { kind: 'message', message: unchecked.message };
   workspace.note({ unchecked: undefined });
   return undefined;

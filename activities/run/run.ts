@@ -48,6 +48,7 @@ export class Run implements Link {
   #unread: Message[];
   #touchedAt = Date.now();
   #wallMsLeft: number;
+  #pulsedAt = Date.now();
   #spentAt: number | undefined;
 
   constructor(host: Host, briefing: Briefing, bench: Bench, cancellation: Cancellation) {
@@ -152,7 +153,7 @@ export class Run implements Link {
     const { ledger, config } = this.host;
     const { lease } = this.briefing;
     const { sandbox } = this.bench;
-    const deadline = () => Date.now() + this.#wallMsLeft + DEADLINE_SLACK_MS;
+    const deadlineFrom = (at: number) => at + this.#wallMsLeft + DEADLINE_SLACK_MS;
     let ordered = 0;
     // Nothing starts for a run that has been stopped while it was being prepared.
     if (!sandbox.hasStarted(name) && (await this.#mustStop())) return { kind: 'interrupted' };
@@ -161,10 +162,11 @@ export class Run implements Link {
       bell: this.#bell,
       plan: async () => ({
         ...(await hooks.plan()),
-        deadline: deadline(),
+        deadline: deadlineFrom(Date.now()),
         max_output_bytes: config.sandbox.output_mb * 1024 * 1024,
       }),
       onPull: (text) => this.transcribe([{ key: `pull:${text}`, kind: 'system', text }]),
+      abandonsPull: () => this.#mustStop(),
       // These come right after a response, which the CLI may not yet have saved in its conversation.
       stopsGently: () =>
         name === 'agent' && ['approval', 'capped', 'held', 'outage'].includes(this.#interruption?.kind ?? ''),
@@ -177,9 +179,9 @@ export class Run implements Link {
       tick: async () => {
         if (await this.#mustStop()) return true;
         await hooks.tick?.().catch(unlessLedgerIsAway);
-        // An extension moves the deadline.
-        if (deadline() > ordered + DEADLINE_SLACK_MS / 2) {
-          ordered = deadline();
+        // An extension moves the deadline; the ledger's absence does not.
+        if (deadlineFrom(this.#pulsedAt) > ordered + DEADLINE_SLACK_MS / 2) {
+          ordered = deadlineFrom(this.#pulsedAt);
           sandbox.order(name, { do: 'deadline', at: ordered });
         }
         return this.#interruption !== undefined;
@@ -197,6 +199,7 @@ export class Run implements Link {
     const { interruption, messages, wall_ms_left } = await this.host.ledger.pulse(this.briefing.lease);
     this.#unread = messages;
     this.#wallMsLeft = wall_ms_left;
+    this.#pulsedAt = Date.now();
     this.#spentAt = isSpent(interruption) ? (this.#spentAt ?? Date.now()) : undefined;
     const mayGoOn =
       this.#spentAt !== undefined && (Date.now() - this.#spentAt < SPENT_GRACE_MS || this.#job?.name !== 'agent');

@@ -112,13 +112,13 @@ export class Engine {
     );
   }
 
-  async pull(image: string, onProgress?: (progress: string) => Promise<void>): Promise<void> {
+  async pull(image: string, onProgress?: (progress: string) => Promise<void>, signal?: AbortSignal): Promise<void> {
     const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
     const path = `${await this.#api()}/images/create?fromImage=${encodeURIComponent(tagged)}`;
     const progress = new PullProgress(image);
     await onProgress?.(progress.describe());
     const ticks = setInterval(() => onProgress?.(progress.describe()).catch(() => {}), PULL_REPORT_MS);
-    const { status, body } = await engineRequest(this.dockerHost, 'POST', path, undefined, undefined, (text) =>
+    const { status, body } = await engineRequest(this.dockerHost, 'POST', path, undefined, signal, (text) =>
       progress.read(text),
     ).finally(() => clearInterval(ticks));
     // A pull that fails after it has begun still answers 200.

@@ -44,6 +44,8 @@ export interface Sync {
   submodules: { path: string; repo_id: number; lfs: boolean }[];
   /** Private package registries, and their addresses at the gateway. */
   registries: { url: string; inside: string }[];
+  /** What is not committed was left by a check that was cut short. */
+  discard_changes?: boolean;
   /** Commits what is left, so that what a set-up command changes can be told from the agent's work. */
   before_setup?: boolean;
 }

@@ -4,6 +4,9 @@ import { OUT_FILES, TIMED_JOBS } from './job.ts';
 
 // When an attempt's container last ran. It can backdate its own files, but not to before the worker last saw it.
 
+/** A running container touches its boot log every two seconds. */
+const DEAD_AFTER_MS = 10_000;
+
 const seenFile = (runFolder: string) => join(runFolder, 'seen');
 
 function changedAt(file: string): number {
@@ -19,8 +22,9 @@ export const markSeen = (runFolder: string): void => writeFileSync(seenFile(runF
 
 export const lastSeenAt = (runFolder: string): number => changedAt(seenFile(runFolder));
 
-/** 0 where no container has run. */
-export function lastSignOfLife(runFolder: string): number {
+/** The last sign of life, unless that is recent or no container has run. */
+export function timeOfDeath(runFolder: string, now: number): number | undefined {
   const own = TIMED_JOBS.flatMap((job) => [OUT_FILES.boot, OUT_FILES.exit].map((file) => join(runFolder, job, file)));
-  return Math.max(lastSeenAt(runFolder), ...own.map(changedAt));
+  const at = Math.max(lastSeenAt(runFolder), ...own.map(changedAt));
+  return at > 0 && now - at > DEAD_AFTER_MS ? at : undefined;
 }

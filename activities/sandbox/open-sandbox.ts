@@ -145,19 +145,20 @@ async function planContainers(
 async function planSync(
   { config }: Host,
   { session, agent }: Briefing,
-  { mirror }: Workspace,
+  workspace: Workspace,
   { footing: { repo, branch, base, remote }, extras: { lfs, submodules } }: Groundwork,
 ): Promise<Sync> {
   const untouched = { remote: null, rewrite: null, published: null, merge_base: false, registries: [] };
   if (agent.capability === 'read') return { branch, base, lfs, submodules, ...untouched };
   const { local_head: from, signed_head: to } = session;
-  const [signed] = from && to && from !== to ? await mirror.resolve(to) : [];
+  const [signed] = from && to && from !== to ? await workspace.mirror.resolve(to) : [];
   return {
     ...{ branch, base, remote, lfs, submodules },
     rewrite: from && signed ? { from, to: signed } : null,
     published: to === session.pushed_head ? to : null,
     // Work after a merge starts from what the base has become.
     merge_base: session.pull_state === 'merged',
+    discard_changes: workspace.notes()?.unchecked !== undefined,
     registries: registriesFor(config, repo).map(({ url }) => ({ url, inside: insideUrl(url) })),
   };
 }

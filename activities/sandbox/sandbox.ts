@@ -1,6 +1,7 @@
 import { appendFileSync, chmodSync, copyFileSync, existsSync, watch, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { LastingError } from '../../core/errors.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LastingError, OutageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { Bell } from '../../tools/loop.ts';
 import { packagePath } from '../../tools/package-root.ts';
@@ -19,7 +20,7 @@ import {
   SUPERVISOR_FILE,
   TIMED_JOBS,
 } from './job.ts';
-import { lastSeenAt, markSeen } from './life.ts';
+import { lastSeenAt, markSeen, timeOfDeath } from './life.ts';
 import { makeAgentFolder, makeReadableFolder } from './owner.ts';
 import { readUntrusted } from './untrusted-file.ts';
 
@@ -39,6 +40,8 @@ export interface JobWatcher {
   /** Called several times a second, and when `bell` rings. True ends the job. A throw leaves the container running. */
   tick(): Promise<boolean>;
   onPull?(progress: string): Promise<void>;
+  /** Takes the place of `tick` while the image is being pulled. */
+  abandonsPull?(): Promise<boolean>;
   /** Whether the program of a job that `tick` ended gets SIGTERM and a moment before it is killed. */
   stopsGently?(): boolean;
   bell?: Bell;
@@ -111,7 +114,7 @@ export class Sandbox {
     const finished = await this.exitOf(job);
     const isFound = this.hasStarted(job);
     if (finished) await watcher.onStop?.(this.#endedMsAgo(finished.at));
-    else if (!isFound) await this.#start(name, job, watcher);
+    else if (!isFound && !(await this.#start(name, job, watcher))) return { kind: 'interrupted' };
     const end: JobEnd = finished
       ? { kind: 'exited', exit: finished.exit }
       : await this.#watch(name, job, watcher, isFound);
@@ -133,14 +136,15 @@ export class Sandbox {
     return `forgehand-${this.#attemptId}-${job}`;
   }
 
-  async #start(name: string, job: JobName, watcher: JobWatcher): Promise<void> {
+  /** False when the job was ended before it had a container. */
+  async #start(name: string, job: JobName, watcher: JobWatcher): Promise<boolean> {
     const { engine, config } = this.#host;
     const { image } = this.#plan;
     await engine.removed(this.#attemptId);
     const wasTried = this.wasGiven(job);
-    if (wasTried && (await engine.inspect(name))?.status === 'running') return;
+    if (wasTried && (await engine.inspect(name))?.status === 'running') return true;
     if (wasTried) await engine.remove(name);
-    if (this.hasStarted(job)) return;
+    if (this.hasStarted(job)) return true;
     // A cap can trip while no worker watches, and the container that is left would go on changing the workspace.
     for (const other of job === 'export' ? TIMED_JOBS : []) {
       if (this.wasGiven(other)) await engine.remove(this.#containerName(other));
@@ -160,14 +164,12 @@ export class Sandbox {
     const creating = engine.create(name, spec);
     await Promise.allSettled([planning, creating]);
     await planning;
-    if (!(await creating)) {
-      await engine.pull(image, watcher.onPull);
-      return this.#start(name, job, watcher);
-    }
+    if (!(await creating)) return (await this.#pull(watcher)) && this.#start(name, job, watcher);
 
     await watcher.onStart?.();
     try {
       await engine.start(name);
+      return true;
     } catch (error) {
       await watcher.onStop?.(0);
       if (!(error instanceof StartError)) throw error;
@@ -176,6 +178,20 @@ export class Sandbox {
       throw isImage
         ? new LastingError(`The image ${image} cannot run the agent: ${error.message}. ${IMAGE_NEEDS}`)
         : error;
+    }
+  }
+
+  async #pull(watcher: JobWatcher): Promise<boolean> {
+    const abandoned = new AbortController();
+    const pulled = this.#host.engine.pull(this.#plan.image, watcher.onPull, abandoned.signal).then(() => true);
+    try {
+      for (;;) {
+        const isPulled = await Promise.race([pulled, sleep(TICK_MS)]);
+        if (await watcher.abandonsPull?.()) return false;
+        if (isPulled) return true;
+      }
+    } finally {
+      abandoned.abort();
     }
   }
 
@@ -210,6 +226,7 @@ export class Sandbox {
           await watcher.onStop?.(0);
           return { kind: 'exited', exit: finished.exit };
         }
+        if (state === 'unknown') await this.#stopClockIfDead(watcher);
         if (await watcher.tick()) return { kind: 'interrupted' };
         if (state === 'unknown') askEngineAt = Date.now() + ENGINE_RECHECK_MS;
         else if (state?.status === 'running' || state?.status === 'paused') {
@@ -222,6 +239,14 @@ export class Sandbox {
     } finally {
       done.abort();
     }
+  }
+
+  /** A container that died with its engine is neither running nor silent. The next try learns what became of it. */
+  async #stopClockIfDead(watcher: JobWatcher): Promise<void> {
+    const diedAt = timeOfDeath(this.folder, Date.now());
+    if (diedAt === undefined) return;
+    await watcher.onStop?.(Date.now() - diedAt);
+    throw new OutageError('engine', 'The container engine does not answer, and its containers have stopped.');
   }
 
   async #lost(name: string, job: JobName, watcher: JobWatcher, exitCode: number | undefined): Promise<JobEnd> {

@@ -9,6 +9,8 @@ const ALLOWED_SINCE = 'allowed_since';
 /** Someone who asks, sees that the repository is not allowed and adds it, need not ask again. */
 const GRACE_MS = DAY_MS;
 
+export const pollCursorKey = (type: string): string => `polled:${type}`;
+
 const globsSince = (store: Store): [glob: string, at: number][] => JSON.parse(getSetting(store, ALLOWED_SINCE) ?? '[]');
 
 /** Notes the first start, and since when each glob of `allowed_repos` has been covered without a break. */
@@ -22,7 +24,15 @@ export function markStart({ store, config }: Books): void {
     for (const glob of config.allowed_repos)
       since.set(glob, Math.min(fresh, ...known.flatMap(([wider, at]) => (covers([wider], glob) ? at : []))));
     setSetting(store, ALLOWED_SINCE, JSON.stringify([...since]));
+    if (fresh > 0 && [...since.values()].includes(fresh)) pollAgainFrom(store, Object.keys(config.types), fresh);
   });
+}
+
+/** The poll has passed over what was asked in a repository before it was allowed. */
+function pollAgainFrom(store: Store, types: string[], at: number): void {
+  for (const key of types.map(pollCursorKey)) {
+    if (Number(getSetting(store, key)) > at) setSetting(store, key, String(at));
+  }
 }
 
 /** Adding a repository must not set off every old mention in it. */

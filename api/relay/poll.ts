@@ -9,12 +9,12 @@ import type { Issue } from '../../forge/models.ts';
 import { getVersion, listPossibleAssignees } from '../../forge/repos.ts';
 import { addDelivery, hasSentWebhooks, isPollBeingRetried, retryExhaustedDeliveries } from '../../store/deliveries.ts';
 import { getSeen } from '../../store/issues-seen.ts';
-import { sessionsToWatchCi } from '../../store/sessions.ts';
+import { hasUnendedWork, sessionsToWatchCi } from '../../store/sessions.ts';
 import { getSetting, setSetting } from '../../store/settings.ts';
 import { clearTrouble, raiseTrouble } from '../../store/troubles.ts';
 import { type Stoppable, startLoop } from '../../tools/loop.ts';
 import { checkCi } from './ci.ts';
-import { firstStart } from './first-start.ts';
+import { firstStart, pollCursorKey } from './first-start.ts';
 import { type LoggedBooks, MAX_TRIES } from './relay.ts';
 
 /** The forge stamps a change before it commits and indexes it. */
@@ -53,7 +53,7 @@ async function pollIssues(books: LoggedBooks): Promise<void> {
   for (const type of Object.keys(config.types)) {
     const forge = forgeOf(config, type);
     try {
-      const cursor = getSetting(store, `polled:${type}`);
+      const cursor = getSetting(store, pollCursorKey(type));
       if (!cursor) await getVersion(forge);
       const askedAt = Date.now();
       const since = cursor ? Number(cursor) - OVERLAP_MS : firstStart(store, forge);
@@ -61,7 +61,7 @@ async function pollIssues(books: LoggedBooks): Promise<void> {
         const { id } = issue.repository;
         if (issue.updated_at <= (getSeen(store, id, issue.number)?.settled_at ?? 0)) continue;
         if (!isOurs.has(id)) isOurs.set(id, await concernsUs(books, forge, issue.repository));
-        if (isOurs.get(id)) changed.set(`${id}#${issue.number}`, issue);
+        if (isOurs.get(id) || hasUnendedWork(store, id, issue.number)) changed.set(`${id}#${issue.number}`, issue);
       }
       cursors.set(type, forge.lastDate - (Date.now() - askedAt));
       clearTrouble(store, `token:${type}`);
@@ -79,7 +79,7 @@ async function pollIssues(books: LoggedBooks): Promise<void> {
       if (!isPollBeingRetried(store, repository.id, number))
         addDelivery(store, { ...about, event: 'poll', action: null, sender: null, body: '{}' });
     }
-    for (const [type, at] of cursors) setSetting(store, `polled:${type}`, String(at));
+    for (const [type, at] of cursors) setSetting(store, pollCursorKey(type), String(at));
   });
 }
 

@@ -1,3 +1,4 @@
+import { isAllowedRepo } from '../../config/repos.ts';
 import type { Command } from '../../core/command.ts';
 import { issueRef } from '../../core/ledger.ts';
 import { actorFor, botTypeOf, isTrustedAuthor, isWriter } from '../../core/people.ts';
@@ -128,9 +129,11 @@ function storeRoute(books: Books, reading: Sighting, entry: Entry, { type, comma
     command,
     origin,
   };
-  if (refusal) {
-    recordIgnored(store, { repo_id, repo, type }, trigger, refusal);
-    return refusal;
+  const isOutside = !isAllowedRepo(config, repo) && !['cancel', 'close', 'pause'].includes(command.kind);
+  const objection = refusal ?? (isOutside && `${repo} is not in allowed_repos.`);
+  if (objection) {
+    recordIgnored(store, { repo_id, repo, type }, trigger, objection);
+    return objection;
   }
 
   const place = { type, repo_id, repo, number: issue.number, is_pull: Number(Boolean(issue.pull_request)) };

@@ -2,6 +2,7 @@ import { isAllowedRepo } from '../../config/repos.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { Payload } from '../../forge/models.ts';
 import { type Delivery, deliveryBody } from '../../store/deliveries.ts';
+import { hasUnendedWork } from '../../store/sessions.ts';
 import type { Store } from '../../store/store.ts';
 import type { Books } from '../service.ts';
 
@@ -11,10 +12,12 @@ export const payloadOf = (store: Store, { id }: Delivery) => Payload.parse(JSON.
 
 /** Why a delivery needs no look at the forge, if it needs none. */
 function reasonToSkip({ store, config }: Books, delivery: Delivery): string | null {
-  const { event, action, repo, number, sender } = delivery;
+  const { event, action, repo, repo_id, number, sender } = delivery;
   // Its body may be one that cannot be read, which the relay reports.
   if (repo === null) return null;
-  if (!isAllowedRepo(config, repo)) return `${repo} is not in allowed_repos.`;
+  // Work in a repository that has left the list, as by a rename, can still be stopped.
+  if (!isAllowedRepo(config, repo) && !(repo_id && number && hasUnendedWork(store, repo_id, number)))
+    return `${repo} is not in allowed_repos.`;
   if (event === 'status' || event === 'action_run_failure') return null;
   if (number === null) return NO_ISSUE;
   const isComment = event === 'issue_comment' || event === 'pull_request_comment';

@@ -117,7 +117,10 @@ describe('init', () => {
     expect(await init()).toEqual(planned);
     expect((await user.config()).repos).toEqual({ 'again/widgets': { image: expect.stringContaining('python') } });
 
-    const edited = `// Mine.\n${await readFile(user.configFile, 'utf8')}`.replace('You plan work', 'You plan well');
+    const edited = `// Mine.\n${await readFile(user.configFile, 'utf8')}`
+      .replace('You plan work', 'You plan well')
+      .replace(/^ *"(admin_users": \[[^\]]*\]|time_zone": ".*"),\n/gm, '');
+    expect(edited).not.toMatch(/admin_users|time_zone/);
     await writeFile(user.configFile, edited);
     expect(await init()).toEqual([]);
 

@@ -19,8 +19,8 @@ const stack = useStack({
       'acme/cost-cap': { budget: { max_cost_usd: 0.05 } },
       'acme/wall-cap': { budget: { max_wall_seconds: 12 } },
       'acme/iteration-cap': { budget: { max_iterations: 2 } },
-      'acme/slow-check-*': { check_command: 'test -e ~/began || { touch ~/began junk; sleep 600; }' },
-      'acme/slow-check-capped': { check_command: 'touch ~/began junk; sleep 600' },
+      'acme/slow-check-*': { check_command: 'test -e ~/began || { touch junk ~/began; sleep 600; }' },
+      'acme/slow-check-capped': { check_command: 'touch junk ~/began; sleep 600' },
       'acme/secrets': { env: { PLANTED: CANARY } },
     };
     config.types.boss.capability = 'plan';
@@ -345,5 +345,6 @@ describe('a check that a pause cuts short', () => {
     await place.status(number, 'completed');
     expect(place.requests().at(-1).text).toContain('Use tabs.');
     expect(await place.pulls()).toMatchObject([{ title: 'With tabs' }]);
+    expect(await (await place.clone('dev/1')).sh('git diff --name-only origin/main')).toBe('work');
   });
 });

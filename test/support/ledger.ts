@@ -87,13 +87,13 @@ function issueOf({ store, config, ledger, heartbeat }, session) {
         .all("SELECT text FROM post WHERE session_id = ? AND kind = 'comment' ORDER BY seq", session.id)
         .map(({ text }) => text),
     /** Stores a trigger, as the relay does, and gives its id. */
-    store: (command, { actor = 'user:alice', comment_id = undefined } = {}) =>
+    store: (command, { actor = 'user:alice', comment_id = undefined, origin = {} } = {}) =>
       addTrigger(store, session, {
         source: 'timeline',
         source_id: randomUUID(),
         actor,
         command,
-        origin: { number: session.number, at: store.now(), comment_id },
+        origin: { number: session.number, at: store.now(), comment_id, ...origin },
       }),
     handle: () => store.transaction(() => handleTriggers(store, config, session.id)),
     send(command, from = {}) {

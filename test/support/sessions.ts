@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Context } from '@temporalio/activity';
+import { CancelledFailure, Context } from '@temporalio/activity';
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
 import { withRetries } from '../../activities/with-retries.ts';
@@ -55,7 +55,7 @@ function scriptedRun(ledger, hostId, runs, agent) {
       return summarise(result);
     } catch (error) {
       await ledger.stopClock(lease, 0);
-      if (context.cancellationSignal.aborted) return { kind: 'stopped' };
+      if (error instanceof CancelledFailure) return { kind: 'stopped' };
       throw error;
     } finally {
       clearInterval(heartbeats);

@@ -133,6 +133,14 @@ describe('a response', () => {
     expect(entry()).toMatchObject({ state: 'cut', cache_read_tokens: 600, input_tokens: expect.closeTo(420, -2) });
   });
 
+  it('costs nothing when its connection is reset at once', async () => {
+    const provider = await listen((request) => text(request).then(() => request.socket.destroy()));
+    onTestFinished(async () => void (await provider.stop()));
+    const { send, entry } = await route([], { url: provider.url });
+    expect((await send()).status).toBe(502);
+    expect(entry()).toBeUndefined();
+  });
+
   it('costs nothing when the provider cannot be reached', async () => {
     const { model, send, entry } = await route([]);
     await model.stop();

@@ -1,9 +1,12 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { fetchCiLog } from '../../activities/run/ci-log.ts';
 import { PullProgress } from '../../activities/sandbox/pull-progress.ts';
 import { throughGateway } from '../../activities/sandbox/registries.ts';
+import { LastingError, OutageError } from '../../core/errors.ts';
 import { redactor } from '../../core/text.ts';
+import { uploadObjects } from '../../forge/lfs.ts';
 import { repoOfSubmodule } from '../../forge/submodules.ts';
+import { listen } from '../support/tap.ts';
 
 describe("a submodule's address", () => {
   it.each([
@@ -70,4 +73,16 @@ it("sums up a pull's layers, however its lines are cut", () => {
   ];
   for (const character of lines.map((line) => `${JSON.stringify(line)}\r\n`).join('')) progress.read(character);
   expect(progress.describe()).toBe('Pulling the image node:22: 1 of 2 layers, 3 MB.');
+});
+
+it.each([
+  [503, OutageError],
+  [500, Error],
+  [413, LastingError],
+])("an LFS server's %i is an outage, worth a few tries, or final", async (status, kind) => {
+  const forge = await listen((_request, response) => response.writeHead(status).end());
+  onTestFinished(async () => void (await forge.stop()));
+  const remote = { url: forge.url, authorization: '', settings: {} };
+  const fault = await uploadObjects({} as any, remote, [{ oid: 'ab', size: 1, path: 'a.bin' }]).catch((error) => error);
+  expect(fault.constructor).toBe(kind);
 });

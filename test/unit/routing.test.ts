@@ -112,7 +112,7 @@ describe('a comment', () => {
     ['@dev-bot /pause', [], 'dev pause'],
     ['@dev-bot Fix it.\n/extend tokens=500k', [], 'dev request, dev extend'],
     ['@dev-bot Fix it.\n/extend', [work('dev', 'completed')], 'dev request, dev extend'],
-    ['@dev-bot @boss-bot Go.\n/extend', [work('dev', 'running')], 'boss request, boss extend, dev extend'],
+    ['@dev-bot @boss-bot Go.\n/extend', [work('dev', 'running')], 'boss request, boss extend, dev request, dev extend'],
     ['@dev-bot Go on.\n/extend', [work('dev', 'capped')], 'dev extend'],
     ['@dev-bot\n/extend', [work('dev', 'completed')], 'dev extend'],
     ['@dev-bot Thanks.\n/approve', [work('dev', 'completed')], 'dev approve'],

@@ -188,3 +188,14 @@ describe('things that cross', () => {
     expect(issue.meter().used.wall_seconds).toBe(0);
   });
 });
+
+it.each([
+  ['close', -1000, 'queued'],
+  ['cancel', -1000, 'queued'],
+  ['cancel', 0, 'cancelled'],
+])('a %s on the pull request, made %i ms from a request on the issue, leaves it %s', (kind, ms, status) => {
+  const site = installation();
+  const issue = site.queued();
+  issue.send({ kind }, { origin: { number: 99, at: site.clock.now + ms } });
+  expect(issue.status()).toBe(status);
+});

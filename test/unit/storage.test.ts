@@ -4,12 +4,13 @@ import express from 'express';
 import { pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createHost } from '../../activities/host.ts';
-import { allowedSince, markStart } from '../../api/relay/first-start.ts';
+import { allowedSince, markStart, pollCursorKey } from '../../api/relay/first-start.ts';
 import { webhookHandlers } from '../../api/webhook.ts';
 import { readSecret } from '../../config/secrets.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { addDelivery, listDeliveries } from '../../store/deliveries.ts';
 import { applyRetention } from '../../store/retention.ts';
+import { getSetting, setSetting } from '../../store/settings.ts';
 import { openStore } from '../../store/store.ts';
 import { forgetTroublesOfRemovedParts, listTroubles, raiseTrouble } from '../../store/troubles.ts';
 import { startSweeper } from '../../worker/sweeper.ts';
@@ -107,9 +108,14 @@ it('counts a repository’s requests from a day before it was allowed', () => {
   startWith('acme/widgets');
   clock.now += 100 * DAY_MS;
   const addedAt = clock.now;
-  startWith('acme/*');
+  const pollsFromAfter = (...globs) => {
+    setSetting(store, pollCursorKey('dev'), String(clock.now));
+    startWith(...globs);
+    return Number(getSetting(store, pollCursorKey('dev')));
+  };
+  expect(pollsFromAfter('acme/*')).toBe(addedAt - DAY_MS);
   clock.now += 100 * DAY_MS;
-  startWith('acme/*');
+  expect(pollsFromAfter('acme/*')).toBe(clock.now);
   expect([allowedSince(store, 'acme/widgets'), allowedSince(store, 'acme/gears')]).toEqual([0, addedAt - DAY_MS]);
 
   startWith('acme/gears');

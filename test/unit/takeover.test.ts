@@ -4,21 +4,23 @@ import { createServer, request } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openGateway } from '../../activities/gateway/gateway.ts';
 import { AgentJob } from '../../activities/run/agent-job.ts';
+import { takeUncheckedReport } from '../../activities/run/check.ts';
 import { runCommand, setUp } from '../../activities/run/commands.ts';
 import { Run } from '../../activities/run/run.ts';
 import { hostFolders } from '../../activities/sandbox/folders.ts';
-import { jobFile, OUT_FILES, SOCKET_FILE } from '../../activities/sandbox/job.ts';
+import { controlFile, jobFile, OUT_FILES, SOCKET_FILE } from '../../activities/sandbox/job.ts';
 import { Sandbox } from '../../activities/sandbox/sandbox.ts';
 import { startForwarder } from '../../activities/sandbox/supervisor/forwarder.ts';
 import { httpError, say } from '../../cli/demo/replies.ts';
 import { startScriptedModel } from '../../cli/demo/scripted-model.ts';
+import { OutageError } from '../../core/errors.ts';
 import { addRule } from '../../store/policy-rules.ts';
 import { stopClocksOfDeadRuns } from '../../worker/stop-clocks.ts';
 import { folderWith } from '../support/config-files.ts';
-import { HOST, installation } from '../support/ledger.ts';
+import { request as asking, HOST, installation } from '../support/ledger.ts';
 
 const QUESTION = { model: 'type-model', messages: [] };
 
@@ -30,13 +32,15 @@ async function attempt(jobs, { reply = say('Hello.'), settings = {} } = {}) {
   const issue = await site.running();
   const engine = { removeSoon() {} };
   const host: any = { ...site, engine, folders: hostFolders(folderWith()), redact: (text) => text };
-  const sandbox = new Sandbox(host, issue.attempt.id, {} as any);
+  const sandbox = new Sandbox(host, issue.attempt.id, { image: 'big', mounts: [], env: {}, labels: {} });
+  mkdirSync(sandbox.given(), { recursive: true });
   for (const job of jobs) sandbox.give(jobFile(job), '{}');
-  const workspace = { notes: () => ({}) };
+  const notes = {};
+  const workspace = { notes: () => notes, note: (more) => Object.assign(notes, more) };
   const bench: any = { sandbox, workspace, footing: { repo: issue.session.repo }, repoFiles: async () => ({}) };
 
   return {
-    ...{ host, issue, sandbox },
+    ...{ host, issue, sandbox, workspace },
     leave(job, file, content = '') {
       mkdirSync(sandbox.out(job), { recursive: true });
       writeFileSync(sandbox.out(job, file), content);
@@ -108,6 +112,16 @@ describe('a run that is taken over', () => {
     expect(await new AgentJob(run).run(gateway)).toEqual({ kind: 'held', reason: 'No credit.' });
   });
 
+  it.each([
+    [[], undefined],
+    [['check'], { kind: 'message' }],
+  ])('with news, after the jobs %j, takes an unchecked report as %j', async (jobs, expected) => {
+    const { takeOver, issue, workspace } = await attempt(jobs);
+    workspace.note({ unchecked: { iteration: `${issue.item().id}:1` } });
+    issue.send(asking('One more thing.'));
+    expect(takeUncheckedReport((await takeOver()).run)).toEqual(expected);
+  });
+
   it("leaves one request's 404 to the CLI", async () => {
     const { takeOver, post } = await attempt(['agent'], { reply: httpError(404, 'not_found_error', 'No such model.') });
     const { run } = await takeOver();
@@ -145,6 +159,50 @@ describe('a run that is taken over', () => {
     expect(await call(1)).toContain('may have had its effect');
     expect(await call(2)).toContain('"isError":false');
     expect(readFileSync(log, 'utf8')).toBe('ran ran ');
+  });
+});
+
+describe('a job', () => {
+  const plan = async () => ({});
+
+  it('whose container died with the engine is taken off the clock', async () => {
+    const { host, leave, takeOver, issue } = await attempt(['agent']);
+    host.engine.inspect = () => Promise.reject(new OutageError('engine', 'Away.'));
+    const diedAt = Date.now() / 1000 - 600;
+    utimesSync(leave('agent', OUT_FILES.boot), diedAt, diedAt);
+    host.clock.now += 660_000;
+    await expect((await takeOver()).run.job('agent', { plan })).rejects.toThrow(OutageError);
+    host.clock.now += 3_600_000;
+    expect(issue.meter().used.wall_seconds).toBeLessThanOrEqual(60);
+  });
+
+  it('is cancelled while its image is being pulled', async () => {
+    const { host, takeOver, issue } = await attempt([]);
+    const pull = vi.fn(async (_image, _onProgress, signal) => {
+      issue.send({ kind: 'cancel' });
+      await once(signal, 'abort');
+    });
+    Object.assign(host.engine, { removed() {}, traits: () => ({ cpus: 1 }), create: () => false, pull });
+    expect(await (await takeOver()).run.job('agent', { plan })).toEqual({ kind: 'interrupted' });
+    expect(pull.mock.calls).toMatchObject([['big', expect.anything(), { aborted: true }]]);
+  });
+
+  it('gets no later deadline while the ledger is away', async () => {
+    const begun = await attempt(['agent']);
+    const { host, sandbox } = begun;
+    begun.leave('agent', OUT_FILES.boot);
+    Object.assign(host.engine, { inspect: async () => ({ status: 'running' }), wait: () => new Promise(() => {}) });
+    const { run } = await begun.takeOver();
+    host.ledger = { ...host.ledger, pulse: () => Promise.reject(new OutageError('ledger', 'Away.')) };
+    vi.useFakeTimers({ toFake: ['Date'] });
+    onTestFinished(() => void vi.useRealTimers());
+    let ticks = 0;
+    async function tick() {
+      vi.setSystemTime(Date.now() + 60_000);
+      if (++ticks === 3) begun.exit('agent', 0);
+    }
+    await run.job('agent', { plan, tick });
+    expect(readFileSync(sandbox.given(controlFile('agent')), 'utf8').match(/deadline/g)).toHaveLength(1);
   });
 });
 

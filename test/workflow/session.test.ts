@@ -82,6 +82,14 @@ describe('caps', () => {
     expect(runs.map(({ iteration }) => iteration)).toEqual([1, 1]);
   });
 
+  it('reports the cap also when the run meets an outage as it is stopped', async () => {
+    const agent = () => runsForever().catch(() => Promise.reject(new OutageError('engine', 'Away.')));
+    const { hasRun, skipWhileRunning, reaches } = await start({ agent });
+    await hasRun(1);
+    await skipWhileRunning('1801s');
+    await reaches('capped');
+  });
+
   it('stops after 15 iterations, and runs just as many more as an extension adds', async () => {
     const { reaches, site, handle, runs } = await start({ agent: () => says('task.progress') });
     await reaches('capped');

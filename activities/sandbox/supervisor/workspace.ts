@@ -83,6 +83,7 @@ export function syncWorkspace(sync: Sync): void {
   if (lfs) enableLfs();
   dropSubmodules(submodules);
   if (existsSync(SETUP_MARK)) putSetupAside();
+  if (sync.discard_changes) discardChanges();
   useRegistries(sync.registries);
   git(['update-ref', `refs/remotes/origin/${base.name}`, base.sha]);
   if (remote) git(['update-ref', `refs/remotes/origin/${branch}`, remote]);

@@ -50,6 +50,8 @@ export function stepOf({ type, data }: LogEvent): { title: string; text: string;
       return step(sentence(data.cause ?? data.kind), lines(data.text ?? data.reason ?? data.note, data.outcome));
     case 'trigger.ignored':
       return step(`${sentence(data.kind)} ignored`, lines(data.outcome ?? data.reason), 'warn');
+    case 'comment.refused':
+      return step('The forge refused a comment', lines(data.reason, data.text), 'warn');
     case 'artifact.created':
       if (data.kind === 'transcript') return null;
       return step(

@@ -144,5 +144,11 @@ export function teamwork(stack) {
     await place.said(1, /switched off, so nothing would keep #3 waiting/);
     await place.status(2, 'completed');
     expect((await place.api('GET', '/issues/3')).assignees).toBeNull();
+
+    await place.comment(1, '@boss Split it again.');
+    await place.status(1, 'waiting_approval');
+    await place.comment(1, '/approve');
+    await place.status(1, 'completed');
+    expect(await place.api('GET', '/issues')).toHaveLength(3);
   });
 }
