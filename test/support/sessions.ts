@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { CancelledFailure, Context } from '@temporalio/activity';
+import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
 import { withRetries } from '../../activities/with-retries.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { summarise } from '../../core/run.ts';
-import { hostTaskQueue, WORKFLOW_TYPE } from '../../core/session.ts';
+import { hostTaskQueue, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../../core/session.ts';
+import { freePort } from '../../tools/free-port.ts';
 import { packagePath } from '../../tools/package-root.ts';
+import { startEmbeddedTemporal } from '../../worker/embedded-temporal.ts';
+import { folderWith } from './config-files.ts';
 import { installation, published, request, says, usageReport } from './ledger.ts';
 import { skipDuringActivity, startTimeSkipping } from './time-skipping.ts';
 
@@ -29,7 +33,22 @@ export function useTimeSkipping() {
     server.env = await startTimeSkipping();
   });
   afterAll(() => server.env?.teardown());
-  return (options = {}) => startSession(server, options);
+  return async ({ realServer = false, ...options } = {}) =>
+    startSession(realServer ? { ...server, env: await startRealServer() } : server, options);
+}
+
+/** For one test, where the time-skipping server behaves unlike the real one. */
+async function startRealServer() {
+  const temporal = await startEmbeddedTemporal({
+    folder: folderWith(),
+    port: await freePort(),
+    uiPort: await freePort(),
+    searchAttributes: Object.values(SEARCH_ATTRIBUTES),
+  });
+  onTestFinished(() => temporal.stop());
+  const env = await TestWorkflowEnvironment.createFromExistingServer({ address: temporal.address });
+  onTestFinished(() => env.teardown());
+  return env;
 }
 
 /** Does with the ledger what the real activity does, with `agent` in place of the container. */

@@ -16,7 +16,7 @@ async function gateOf(given) {
       [`/repos/${name}/assignees`]: [...writers, site.config.types.dev.forgejo_user].map((login) => ({ login })),
       [`/repos/${name}/issues/1`]: { number: 1, title: 'A task', state, html_url: '', repository, ...times },
     }[request.url.replace('/api/v1', '')];
-    response.writeHead(answer ? 200 : 404).end(JSON.stringify(answer));
+    response.writeHead(answer ? 200 : 404).end(JSON.stringify(answer ?? { message: 'not found' }));
   });
   onTestFinished(async () => void (await forge.stop()));
   const site = installation({ forgejo_url: forge.url });

@@ -84,10 +84,10 @@ describe('caps', () => {
 
   it('reports the cap also when the run meets an outage as it is stopped', async () => {
     const agent = () => runsForever().catch(() => Promise.reject(new OutageError('engine', 'Away.')));
-    const { hasRun, skipWhileRunning, reaches } = await start({ agent });
-    await hasRun(1);
-    await skipWhileRunning('1801s');
+    // The time-skipping server would retry the cancelled run.
+    const { reaches, runs } = await start({ agent, realServer: true, settings: { budget: { max_wall_seconds: 1 } } });
     await reaches('capped');
+    expect(runs).toHaveLength(1);
   });
 
   it('stops after 15 iterations, and runs just as many more as an extension adds', async () => {
