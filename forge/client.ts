@@ -128,11 +128,11 @@ export class Forge {
   }
 
   async #failure({ status, headers, text }: Answer, call: string): Promise<Error> {
+    const answersOtherCalls = async () => !call.endsWith(VERSION_PATH) && (await this.#isUp());
     // While the forge answers other calls, a 500 is this call's fault: it gets a few tries, and holds up nothing else.
-    if (status === 500 && !call.endsWith(VERSION_PATH) && (await this.#isUp()))
-      return new Error(`The forge answered 500 to ${call}.`);
+    if (status === 500 && (await answersOtherCalls())) return new Error(`The forge answered 500 to ${call}.`);
     // Some proxies answer 404 while the forge behind them restarts. The forge's own refusals are JSON.
-    if (status === 404 && !text.trimStart().startsWith('{') && (call.endsWith(VERSION_PATH) || !(await this.#isUp())))
+    if (status === 404 && !text.trimStart().startsWith('{') && !(await answersOtherCalls()))
       return new OutageError('forge', `Something answers at ${this.url}, but not the forge (404 to ${call}).`);
     if (status === 429 || status >= 500) {
       return new OutageError(

@@ -5,6 +5,7 @@ import { sessionKey } from '../core/session.ts';
 import { ENDED_STATUSES, hasEnded, type Status } from '../core/work-item.ts';
 import { ensureCompany } from './companies.ts';
 import type { Store } from './store.ts';
+import { currentItem } from './work-items.ts';
 
 export interface SessionRow extends Session {
   company_id: string;
@@ -35,8 +36,8 @@ export function sessionsAt(store: Store, repoId: number, number: number): Sessio
 }
 
 export function hasUnendedWork(store: Store, repoId: number, number: number): boolean {
-  return sessionsAt(store, repoId, number).some(({ work_item_id }) => {
-    const item = store.get<{ status: Status }>('SELECT status FROM work_item WHERE id = ?', work_item_id);
+  return sessionsAt(store, repoId, number).some((session) => {
+    const item = currentItem(store, session);
     return item !== undefined && !hasEnded(item.status);
   });
 }

@@ -19,9 +19,7 @@ export async function collectCommits({ sandbox, workspace, exportStep }: Bench):
   if (!exported) {
     // The agent's container was stopped before it could do this itself.
     job = 'export';
-    // Once the agent has reported, whatever is not committed was left by its check.
-    const committed_only = workspace.notes()?.unchecked !== undefined;
-    const afterwards = exportStep && { ...exportStep, committed_only };
+    const afterwards = exportStep && { ...exportStep, committed_only: workspace.changesAreTheChecks() };
     const deadline = Date.now() + EXPORT_MS;
     const end = await sandbox.run(job, {
       plan: async () => ({ deadline, max_output_bytes: 0, afterwards }),
