@@ -1,4 +1,4 @@
-import { randomInt } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Finding, FindingChanges, type Grounding, NewFinding } from '../core/finding.ts';
 import { parseInput } from './parse-input.ts';
@@ -7,16 +7,26 @@ import { parseInput } from './parse-input.ts';
 const ID_ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
 const ID_LENGTH = 10;
 
-/** Random, not counted, so that two branches never hand out the same id. */
-function newId(): string {
-  return `FH-${Array.from({ length: ID_LENGTH }, () => ID_ALPHABET.charAt(randomInt(ID_ALPHABET.length))).join('')}`;
+/** Hashed, not counted, so that two branches never hand out the same id. */
+function idOf(scope: string, given: NewFinding): string {
+  const bytes = createHash('sha256')
+    .update(JSON.stringify([scope, given]))
+    .digest()
+    .subarray(0, ID_LENGTH);
+  return `FH-${Array.from(bytes, (byte) => ID_ALPHABET.charAt(byte % ID_ALPHABET.length)).join('')}`;
 }
 
-export function createFinding(input: NewFinding, actor: string, now: Date | number): Finding {
+/** Within one `scope` the same input gets the same id, so a repeat makes no second finding. */
+export function createFinding(
+  input: NewFinding,
+  actor: string,
+  now: Date | number,
+  scope: string = randomUUID(),
+): Finding {
   const given = parseInput(NewFinding, input);
   const status = given.status ?? (given.root_cause ? 'diagnosed' : 'open');
   const history = [{ at: new Date(now).toISOString(), actor, action: 'created', status }];
-  return Finding.parse({ ...given, id: newId(), status, history });
+  return Finding.parse({ ...given, id: idOf(scope, given), status, history });
 }
 
 export interface Revision {

@@ -34,8 +34,9 @@ async function classified(
 /** None for a repository that keeps no findings. */
 export async function findingTools(link: Link, jobs: AgentRunner): Promise<Tool[]> {
   const { briefing, bench } = link;
-  const { findings } = await bench.repoFiles();
-  if (!findings) return [];
+  const kept = (await bench.repoFiles()).findings;
+  if (!kept) return [];
+  let findings = kept;
   const search = (query: string) => searchFindings(findings, query, MAX_RESULTS).map(describeFinding).join('\n\n');
 
   const tools = [
@@ -52,8 +53,10 @@ export async function findingTools(link: Link, jobs: AgentRunner): Promise<Tool[
       description: 'Records what you learnt from a bug, as a file that travels in your pull request.',
       input: NewFinding,
       async run(input) {
+        const draft = createFinding(input, actorOf(briefing.agent), Date.now(), briefing.item.id);
+        const finding = await classified(link, jobs, draft);
+        findings = findings.filter(({ id }) => id !== finding.id);
         const similar = search(input.title);
-        const finding = await classified(link, jobs, createFinding(input, actorOf(briefing.agent), Date.now()));
         // The supervisor writes it: the host never writes where an agent could have laid a link.
         bench.sandbox.order('agent', { do: 'write', ...findingFile(finding) });
         findings.push(finding);

@@ -26,7 +26,7 @@ export function defineTool<Input>(tool: {
     name: tool.name,
     description: tool.description,
     inputSchema,
-    // A comment has a key, and a finding is only a file in the workspace.
+    // A comment has a key, and a finding a derived id.
     isRepeatable: true,
     prepare(given) {
       const input = tool.input.parse(given ?? {});

@@ -25,7 +25,7 @@ import { request as asking, HOST, installation } from '../support/ledger.ts';
 const QUESTION = { model: 'type-model', messages: [] };
 
 /** An attempt for which a worker has given out `jobs`. Its containers are only their files. */
-async function attempt(jobs, { reply = say('Hello.'), settings = {} } = {}) {
+async function attempt(jobs, { reply = say('Hello.'), settings = {}, findings = undefined } = {}) {
   const model = await startScriptedModel(() => reply);
   onTestFinished(() => model.stop());
   const site = installation({ anthropic: { base_url: model.url, api_key_env: 'FORGEHAND_TEST_NO_KEY' }, ...settings });
@@ -37,7 +37,8 @@ async function attempt(jobs, { reply = say('Hello.'), settings = {} } = {}) {
   for (const job of jobs) sandbox.give(jobFile(job), '{}');
   const notes = {};
   const workspace = { notes: () => notes, note: (more) => Object.assign(notes, more) };
-  const bench: any = { sandbox, workspace, footing: { repo: issue.session.repo }, repoFiles: async () => ({}) };
+  const repoFiles = async () => ({ findings });
+  const bench: any = { sandbox, workspace, footing: { repo: issue.session.repo }, repoFiles };
 
   return {
     ...{ host, issue, sandbox, workspace },
@@ -159,6 +160,28 @@ describe('a run that is taken over', () => {
     expect(await call(1)).toContain('may have had its effect');
     expect(await call(2)).toContain('"isError":false');
     expect(readFileSync(log, 'utf8')).toBe('ran ran ');
+  });
+
+  it('files a finding once when its call is sent again, and apart from any other', async () => {
+    const labels = { type: 'bug', category: 'data', surface: 'export' };
+    async function file({ post }, title) {
+      const params = { name: 'file_finding', arguments: { title, ...labels } };
+      return JSON.parse((await post('/mcp', { id: 1, method: 'tools/call', params })).body).result.content[0].text;
+    }
+    const [begun, other] = [await attempt(['agent'], { findings: [] }), await attempt(['agent'], { findings: [] })];
+    await Promise.all([begun.takeOver(), other.takeOver()]);
+    const first = await file(begun, 'Commas split names');
+    expect(first).toMatch(/^Filed FH-\w{10}\.$/);
+
+    await begun.takeOver();
+    expect(await file(begun, 'Commas split names')).toBe(first);
+    expect(await file(begun, 'Commas split names')).toBe(first);
+    expect((await file(begun, 'Commas split addresses')).match(/Commas split names/g)).toHaveLength(1);
+    const orders = readFileSync(begun.sandbox.given(controlFile('agent')), 'utf8')
+      .trim()
+      .split('\n');
+    expect(new Set(orders.map((line) => JSON.parse(line).path)).size).toBe(2);
+    expect(await file(other, 'Commas split names')).not.toBe(first);
   });
 });
 
