@@ -19,10 +19,9 @@ export async function collectCommits({ sandbox, workspace, exportStep }: Bench):
   if (!exported) {
     // The agent's container was stopped before it could do this itself.
     job = 'export';
-    const afterwards = exportStep && { ...exportStep, committed_only: workspace.changesAreTheChecks() };
     const deadline = Date.now() + EXPORT_MS;
     const end = await sandbox.run(job, {
-      plan: async () => ({ deadline, max_output_bytes: 0, afterwards }),
+      plan: async () => ({ deadline, max_output_bytes: 0, afterwards: exportStep }),
       tick: async () => Date.now() > deadline,
     });
     exported = end.kind === 'exited' ? end.exit.exported : undefined;

@@ -44,8 +44,6 @@ export interface Sync {
   submodules: { path: string; repo_id: number; lfs: boolean }[];
   /** Private package registries, and their addresses at the gateway. */
   registries: { url: string; inside: string }[];
-  /** What is not committed was left by a check that was cut short. */
-  discard_changes?: boolean;
   /** Commits what is left, so that what a set-up command changes can be told from the agent's work. */
   before_setup?: boolean;
 }
@@ -66,7 +64,7 @@ export interface Job {
   program?: Program;
   /** `export` commits what is left and packs the commits that the given ones do not reach. */
   afterwards?:
-    | { do: 'export'; message: string; known: string[]; committed_only?: boolean }
+    | { do: 'export'; message: string; known: string[] }
     | { do: 'ignore_new_files' }
     | { do: 'discard_changes' };
 }

@@ -158,7 +158,6 @@ async function planSync(
     published: to === session.pushed_head ? to : null,
     // Work after a merge starts from what the base has become.
     merge_base: session.pull_state === 'merged',
-    discard_changes: workspace.changesAreTheChecks(),
     registries: registriesFor(config, repo).map(({ url }) => ({ url, inside: insideUrl(url) })),
   };
 }

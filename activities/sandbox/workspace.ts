@@ -90,11 +90,6 @@ export class Workspace {
     writeJson(join(this.#folder, 'notes.json'), { ...this.notes(), ...changes });
   }
 
-  /** Once the agent has reported, whatever is not committed was left by its check. */
-  changesAreTheChecks(): boolean {
-    return this.notes()?.unchecked !== undefined;
-  }
-
   /** The repository's present name; it may have changed since the request. */
   async currentRepo(): Promise<Repo> {
     const { session, lease } = this.#briefing;

@@ -19,7 +19,7 @@ const stack = useStack({
       'acme/cost-cap': { budget: { max_cost_usd: 0.05 } },
       'acme/wall-cap': { budget: { max_wall_seconds: 12 } },
       'acme/iteration-cap': { budget: { max_iterations: 2 } },
-      'acme/slow-check-*': { check_command: 'test -e ~/began || { touch junk ~/began; sleep 600; }' },
+      'acme/slow-check-*': { check_command: 'test -e ~/began || { touch junk ~/began; sleep 600; }; test ! -e junk' },
       'acme/slow-check-capped': { check_command: 'touch junk ~/began; sleep 600' },
       'acme/secrets': { env: { PLANTED: CANARY } },
     };
@@ -318,7 +318,7 @@ describe('a check that a pause cuts short', () => {
     return { place, number };
   }
 
-  it('runs again without the agent, and its files are not pushed', async () => {
+  it('runs again without the agent or its own files, and those are not pushed', async () => {
     const { place, number } = await pausedInCheck('alone');
     const asked = place.requests().length;
     await place.comment(number, '/resume');

@@ -7,7 +7,7 @@ import { GATEWAY_PORT, INSIDE, type Job, type JobName, jobFile, OUT_FILES, SOCKE
 import { startForwarder } from './forwarder.ts';
 import { Orders } from './orders.ts';
 import { runProgram } from './program.ts';
-import { finishWorkspace, requireGit, syncWorkspace } from './workspace.ts';
+import { finishWorkspace, prepareWorkspace, requireGit } from './workspace.ts';
 
 const name = process.argv[2] as JobName;
 const job: Job = JSON.parse(readFileSync(join(INSIDE.given, jobFile(name)), 'utf8'));
@@ -21,7 +21,7 @@ async function work(): Promise<void> {
   // Reading orders before each answer means that a message stored before a tool ran is there when it ends.
   await startForwarder(GATEWAY_PORT, join(INSIDE.given, SOCKET_FILE), () => orders.read());
   requireGit();
-  if (job.sync) syncWorkspace(job.sync);
+  prepareWorkspace(job);
   if (job.program) Object.assign(exit, await runProgram(job.program, job.max_output_bytes, orders));
   if (job.afterwards) exit.exported = finishWorkspace(job.afterwards);
 }

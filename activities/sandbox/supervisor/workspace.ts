@@ -17,6 +17,8 @@ import { useRegistries } from './registries.ts';
 
 /** There from the start of a set-up command until its traces have been put aside. */
 const SETUP_MARK = join(GIT_FOLDER, 'SETTING_UP');
+/** There from the start of a check command until its changes have been discarded. */
+const CHECK_MARK = join(GIT_FOLDER, 'CHECKING');
 const KEPT_MESSAGE = 'Keep the work so far';
 
 const headContains = (sha: string) => succeeds('merge-base', '--is-ancestor', sha, 'HEAD');
@@ -77,13 +79,12 @@ function followForge({ branch, base, remote, rewrite, published, merge_base }: S
   }
 }
 
-export function syncWorkspace(sync: Sync): void {
+function syncWorkspace(sync: Sync): void {
   const { branch, base, remote, lfs, submodules } = sync;
   unlock();
   if (lfs) enableLfs();
   dropSubmodules(submodules);
   if (existsSync(SETUP_MARK)) putSetupAside();
-  if (sync.discard_changes) discardChanges();
   useRegistries(sync.registries);
   git(['update-ref', `refs/remotes/origin/${base.name}`, base.sha]);
   if (remote) git(['update-ref', `refs/remotes/origin/${branch}`, remote]);
@@ -104,11 +105,18 @@ function discardChanges(): void {
   unlock();
   git(['reset', '--hard', '--quiet']);
   git(['clean', '-fd', '--quiet']);
+  rmSync(CHECK_MARK, { force: true });
+}
+
+export function prepareWorkspace({ sync, afterwards }: Job): void {
+  // The last job was a check, and was cut short.
+  if (existsSync(CHECK_MARK)) discardChanges();
+  if (sync) syncWorkspace(sync);
+  if (afterwards?.do === 'discard_changes') writeFileSync(CHECK_MARK, '');
 }
 
 export function finishWorkspace(afterwards: NonNullable<Job['afterwards']>): JobExit['exported'] {
   if (afterwards.do === 'export') {
-    if (afterwards.committed_only) discardChanges();
     const conflicts = commitLeftovers(afterwards.message);
     const head = git(['rev-parse', 'HEAD']);
     const has_pack = !afterwards.known.includes(head);
