@@ -75,7 +75,7 @@ describe('after kill -9 of the worker', () => {
     places.gone = await assigned('gone', turns(longStep, completed()));
     places.start = await scene(stack, 'start', turns(longStep, completed()));
     const [running, gone] = await Promise.all([places.running, places.gone].map((one) => inLongStep(stack, one, 1)));
-    await places.split.status(1, 'waiting_approval');
+    await places.split.said(1, /I need approval/);
     await until('the agents to reach their last response', () => waiting === 4);
 
     const started = stack.engineTap.swallowAnswer(/^POST .*-agent\/start/);

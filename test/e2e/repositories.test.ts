@@ -63,7 +63,7 @@ describe('submodules and LFS', () => {
     const library = await scene(stack, 'library', null, { private: true, files: { 'lib.txt': 'library one\n' } });
     const inLibrary = (await library.clone()).sh;
     const first = await inLibrary(
-      `${lfs}; git lfs track '*.bin' >/dev/null; echo library blob > lib.bin; git add .; git commit -qm Blob; git push -q; git rev-parse HEAD`,
+      `${lfs}; git lfs track '*.bin' >/dev/null; echo library blob > lib.bin; git add .; git commit -qm Blob; git push -q >&2; git rev-parse HEAD`,
     );
     await stack.forge.createRepo('acme', 'payroll', {
       private: true,
@@ -107,10 +107,10 @@ describe('submodules and LFS', () => {
     const { sh } = await place.clone('dev/1');
     const lfsHere = `${lfs}; git config lfs.url $(git remote get-url origin)/info/lfs`;
     expect(await sh('git diff --name-only origin/main; head -c 7 art/logo.bin')).toBe('art/logo.bin\nversion');
-    expect(await sh(`${lfsHere}; git lfs pull; cat art/logo.bin`)).toBe('new logo');
+    expect(await sh(`${lfsHere}; git lfs pull >&2; cat art/logo.bin`)).toBe('new logo');
 
     const second = await inLibrary(
-      `${lfs}; echo library two > lib.txt; git commit -qam Two; git push -q; git rev-parse HEAD`,
+      `${lfs}; echo library two > lib.txt; git commit -qam Two; git push -q >&2; git rev-parse HEAD`,
     );
     await sh(
       `${lfsHere}; echo third logo > art/logo.bin; git add art; ${pin('lib', '../library.git', second)}; git commit -qm Move; git push -q

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { bash, callTool, finish } from '../../../cli/demo/replies.ts';
+import { answerRequest } from '../../support/policy.ts';
 import { completed, scene } from '../../support/scene.ts';
 import { puppetScene } from './puppet.ts';
 
@@ -146,8 +147,7 @@ export function teamwork(stack) {
     expect((await place.api('GET', '/issues/3')).assignees).toBeNull();
 
     await place.comment(1, '@boss Split it again.');
-    await place.status(1, 'waiting_approval');
-    await place.comment(1, '/approve');
+    await answerRequest(stack, place, 1, '/approve');
     await place.status(1, 'completed');
     expect(await place.api('GET', '/issues')).toHaveLength(3);
   });
