@@ -1,10 +1,10 @@
 import type { RunnerName } from '../core/agent.ts';
 import type { EscalationStep, ModelChoice } from '../core/escalation.ts';
 import { findName, suggestName } from '../core/names.ts';
-import { outputPrice } from '../core/prices.ts';
 import type { TypeSettings } from '../core/settings.ts';
 import { formatMismatch, providerNameOf } from '../runners/providers.ts';
 import type { Fault } from './faults.ts';
+import { outputPrice } from './prices.ts';
 import { findProvider, type Providers, providerNames } from './provider-list.ts';
 import type { ConfigFile } from './schema.ts';
 

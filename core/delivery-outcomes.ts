@@ -1,5 +1,5 @@
 import { sameName } from './names.ts';
-import type { IssueEvent } from './routing.ts';
+import type { IssueEvent } from './routing/types.ts';
 import { clip } from './text.ts';
 
 // One reading of an issue serves several deliveries, and may see events whose webhooks have yet to come.

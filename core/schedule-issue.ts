@@ -5,7 +5,7 @@ import { paragraphs } from './text.ts';
 export const JOB_REQUEST =
   'Please do what the issue says. If there turns out to be nothing to do, change nothing and say so: the issue is then closed. If a person has to act, ask a question.';
 
-/** The hidden key of a firing's issues. With an empty id, how those of all the schedule's firings begin. */
+/** The hidden key of a firing's issues. */
 export const firingKey = (schedule: string | null, id: string): string =>
   schedule === null ? `new-issue:${id}` : `schedule:${schedule}:${id}`;
 

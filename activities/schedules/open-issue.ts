@@ -1,8 +1,8 @@
 import { LastingError } from '../../core/errors.ts';
-import { inert, marker } from '../../core/markdown.ts';
-import { HOUR_MS } from '../../core/period.ts';
+import { inert } from '../../core/markdown.ts';
+import { CLOCK_MARGIN_MS } from '../../core/period.ts';
 import { isFailure, titleOf } from '../../core/schedule.ts';
-import { firingKey, issueBody } from '../../core/schedule-issue.ts';
+import { firingIn, firingKey, issueBody } from '../../core/schedule-issue.ts';
 import { unless } from '../../forge/client.ts';
 import { createIssue, getIssue, isOwn, listOpenIssuesOf, listOwnIssues } from '../../forge/issues.ts';
 import type { Issue } from '../../forge/models.ts';
@@ -14,9 +14,6 @@ import { getSession, sessionsAt } from '../../store/work/sessions.ts';
 import { currentItem } from '../../store/work/work-items.ts';
 import type { Coordinator } from '../coordinator.ts';
 import { type BotRepo, findRepo } from '../repos/find-repo.ts';
-
-/** A firing's time is by this host's clock, and the list of issues goes by the forge's. */
-const CLOCK_MARGIN_MS = HOUR_MS;
 
 /** Opens a firing's issue in one repository and asks for the work, unless the last one is open. It may run twice. */
 export async function openIssue({ store, config }: Coordinator, run: RunRow): Promise<void> {
@@ -44,8 +41,7 @@ async function lastOpenIssue(store: Store, { forge, repo }: BotRepo, schedule: s
   const number = sessionId && getSession(store, sessionId).number;
   const known = number ? await getIssue(forge, repo.full_name, number).catch(unless(404)) : null;
   if (known?.state === 'open') return known;
-  const start = marker(firingKey(schedule, '')).replace(' -->', '');
-  return (await listOpenIssuesOf(forge, repo.full_name)).find(({ body }) => body.startsWith(start));
+  return (await listOpenIssuesOf(forge, repo.full_name)).find(({ body }) => firingIn(body)?.schedule === schedule);
 }
 
 /** Waiting behind failed work is a failure too, or a broken schedule would be skipped for ever, in silence. */

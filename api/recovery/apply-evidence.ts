@@ -15,7 +15,7 @@ import {
 import { ensureSession, getSession, type SessionRow, sessionsAt } from '../../store/work/sessions.ts';
 import type { Reading } from '../relay/read-issue.ts';
 import { routeIssue } from '../relay/route-issue.ts';
-import { CLOCK_MARGIN_MS, type Evidence } from './read-evidence.ts';
+import type { Evidence } from './read-evidence.ts';
 import { restoreFiring } from './restore-firing.ts';
 
 /**
@@ -24,12 +24,8 @@ import { restoreFiring } from './restore-firing.ts';
  */
 export function applyEvidence(coordinator: Coordinator, { work, readings, pulls }: Evidence, since: number): void {
   const { store, config } = coordinator;
-  for (const reading of readings.values()) {
-    const { issue } = reading;
-    const wasBegun = work.some(({ repo_id, number }) => repo_id === issue.repository.id && number === issue.number);
-    if (issue.created_at > since - CLOCK_MARGIN_MS && (wasBegun || issue.state === 'open'))
-      restoreFiring(coordinator, reading);
-  }
+  const begun = new Set(work.map(({ repo_id, number }) => issueRef(repo_id, number)));
+  for (const [ref, { issue }] of readings) restoreFiring(coordinator, issue, { since, wasBegun: begun.has(ref) });
 
   const bySession = new Map<string, ShownWork[]>();
   for (const shown of work) {

@@ -2,7 +2,7 @@ import { isAllowedRepo } from '../../config/repos.ts';
 import { LastingError, messageOf, OutageError } from '../../core/errors.ts';
 import { issueRef } from '../../core/ledger.ts';
 import { botTypeOf } from '../../core/people.ts';
-import { HOUR_MS } from '../../core/period.ts';
+import { CLOCK_MARGIN_MS } from '../../core/period.ts';
 import { type BotText, type ShownWork, shownWork } from '../../core/shown-work.ts';
 import { hasEnded, STATUSES } from '../../core/work-item.ts';
 import { asAnyBot, forgeOf } from '../../forge/bots.ts';
@@ -18,8 +18,6 @@ import { Owners } from '../relay/owners.ts';
 import { type Reading, readIssue } from '../relay/read-issue.ts';
 import type { CoordinatorWithLog } from '../relay/relay.ts';
 
-/** The backup's time is by this host's clock, and the search goes by the forge's. */
-export const CLOCK_MARGIN_MS = HOUR_MS;
 /** One issue that cannot be read must not hold all work for ever. */
 const MAX_TRIES = 5;
 

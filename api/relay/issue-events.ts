@@ -1,7 +1,7 @@
 import { MAX_MESSAGE_CHARS } from '../../core/command.ts';
 import { isDraftTitle } from '../../core/notices.ts';
 import { authorOf } from '../../core/people.ts';
-import type { IssueEvent } from '../../core/routing.ts';
+import type { IssueEvent } from '../../core/routing/types.ts';
 import { clip, paragraphs } from '../../core/text.ts';
 import type { Comment, Issue, Repo, TimelineEntry } from '../../forge/models.ts';
 

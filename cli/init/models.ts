@@ -1,8 +1,8 @@
 import { checkModel } from '../../activities/providers/check-provider.ts';
 import type { Config } from '../../config/config.ts';
 import { escalationSteps } from '../../config/escalation.ts';
+import { outputPrice } from '../../config/prices.ts';
 import { InputError } from '../../core/errors.ts';
-import { outputPrice } from '../../core/prices.ts';
 import { isListedAs, judgeContext } from '../../core/provider-check.ts';
 import type { NamedProvider } from '../../core/provider-settings.ts';
 import { cliRunner } from '../../runners/index.ts';

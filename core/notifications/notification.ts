@@ -1,5 +1,6 @@
 import { revealHidden } from '../describe-event.ts';
 import { matchesGlob } from '../glob.ts';
+import { kindOfIncident } from '../incidents.ts';
 import { oneLine } from '../text.ts';
 import type { NotifyEvent, Receiver } from './settings.ts';
 
@@ -68,22 +69,20 @@ export interface Addresses {
   dashboard: string | null;
 }
 
-const INCIDENTS: Record<string, { title: string; headline: string }> = {
+/** `minor` is the headline of an incident that is no outage. */
+const INCIDENTS: Record<string, { title: string; headline: string; minor?: string }> = {
   'queue.held': { title: 'Queue held', headline: "Forgehand's queue is held" },
   'queue.released': { title: 'Queue released', headline: "Forgehand's queue is moving again. It was held" },
-  'part.down': { title: 'Incident', headline: 'A part of Forgehand is down' },
-  'part.recovered': { title: 'Resolved', headline: 'A part of Forgehand is back. It was down' },
+  'part.down': { title: 'Incident', headline: 'A part of Forgehand is down', minor: 'Forgehand needs attention' },
+  'part.recovered': {
+    title: 'Resolved',
+    headline: 'A part of Forgehand is back. It was down',
+    minor: 'This is resolved',
+  },
   'delivery.failed': {
     title: 'Cannot read',
     headline: 'A request may have gone unheard, since the forge cannot be read',
   },
-};
-
-/** Under these incidents every part still runs. */
-const NO_OUTAGE = /^(config|schedule|notify)(:|$)/;
-const NO_OUTAGE_HEADLINES: Record<string, string> = {
-  'part.down': 'Forgehand needs attention',
-  'part.recovered': 'This is resolved',
 };
 
 export const INCIDENT_TYPES = Object.keys(INCIDENTS);
@@ -108,8 +107,8 @@ export function linkTo(addresses: Addresses, work: Pick<Work, 'repo' | 'number' 
 export function incidentNotification({ id, type, at, data }: LoggedEvent, addresses: Addresses): Notification {
   const { name = '', reason: given } = data;
   const reason = given ?? '';
-  const { title, headline: usual } = INCIDENTS[type] ?? {};
-  const headline = (NO_OUTAGE.test(name) && NO_OUTAGE_HEADLINES[type]) || usual;
+  const { title, headline: usual, minor = usual } = INCIDENTS[type] ?? {};
+  const headline = kindOfIncident(name).isOutage ? usual : minor;
   const repo = type === 'delivery.failed' ? name.replace(/#.*/, '') : undefined;
   const url = dashboardLink(addresses, repo && 'deliveries');
   return {

@@ -1,6 +1,6 @@
 import type { Config } from '../../config/config.ts';
+import { outputPrice } from '../../config/prices.ts';
 import { findProvider } from '../../config/provider-list.ts';
-import { outputPrice } from '../../core/prices.ts';
 import type { Store } from '../store.ts';
 import { listAgents, resolveAgent } from './agents.ts';
 

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.ts';
 import { escalationSteps } from '../../config/escalation.ts';
+import { costMicros } from '../../config/prices.ts';
 import { findProvider } from '../../config/provider-list.ts';
-import { costMicros } from '../../core/prices.ts';
 import { NO_USAGE, TOKEN_KINDS } from '../../core/usage.ts';
 import type { Store } from '../store.ts';
 import type { WorkCost } from './work-costs.ts';

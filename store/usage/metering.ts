@@ -1,4 +1,5 @@
 import type { Config } from '../../config/config.ts';
+import { costMicros, outputPrice } from '../../config/prices.ts';
 import { findProvider } from '../../config/provider-list.ts';
 import { actorOf } from '../../core/agent.ts';
 import { grantOutput, outputLeft, unreservedOutput } from '../../core/allowance.ts';
@@ -6,7 +7,6 @@ import { nearCaps, trippedCap } from '../../core/budget.ts';
 import { usedShare } from '../../core/escalation.ts';
 import type { Admission, Allowance, RequestSize, UsageReport } from '../../core/ledger.ts';
 import { describeCap } from '../../core/notices.ts';
-import { costMicros, outputPrice } from '../../core/prices.ts';
 import { plainModel } from '../../core/provider.ts';
 import type { Interruption } from '../../core/run.ts';
 import { inputOf, NO_USAGE, TOKEN_KINDS, totalOf, type Usage } from '../../core/usage.ts';

@@ -5,9 +5,9 @@ import { sendUnsentUsage } from '../../activities/gateway/unsent-usage.ts';
 import { UsageReader } from '../../activities/gateway/usage-reader.ts';
 import { WIRE_FORMATS } from '../../activities/gateway/wire-formats/index.ts';
 import { httpError, say } from '../../cli/demo/replies.ts';
+import { costMicros } from '../../config/prices.ts';
 import { DatabaseOutageError, OutageError } from '../../core/errors.ts';
 import { LEDGER_CALLS } from '../../core/ledger-calls.ts';
-import { costMicros } from '../../core/prices.ts';
 import { route } from '../support/model-route.ts';
 import { listen } from '../support/tap.ts';
 

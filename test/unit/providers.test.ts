@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../config/load.ts';
+import { costMicros } from '../../config/prices.ts';
 import { ANY_REPO } from '../../config/provider-access.ts';
 import { missingHeaders, missingKey, providerRequest } from '../../config/providers.ts';
 import { createRedactor } from '../../config/redact.ts';
 import { takeSnapshot, withSnapshot } from '../../config/snapshot.ts';
-import { costMicros } from '../../core/prices.ts';
 import { endpointUrl } from '../../core/provider.ts';
 import { NO_USAGE } from '../../core/usage.ts';
 import { createAgent, resolveAgent, updateAgent } from '../../store/agents/agents.ts';

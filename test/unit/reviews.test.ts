@@ -8,7 +8,7 @@ import { followLines, replaceLines } from '../../core/review/lines.ts';
 import { linkedIssues } from '../../core/review/links.ts';
 import { reasonNotToReview } from '../../core/review/unasked.ts';
 import { findingComment, findingNumberIn } from '../../core/review/wording.ts';
-import { route } from '../../core/routing.ts';
+import { route } from '../../core/routing/route.ts';
 import { configWith } from '../support/config-files.ts';
 import { HOST, installation, says } from '../support/ledger.ts';
 

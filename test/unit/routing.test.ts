@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { route } from '../../core/routing.ts';
+import { route } from '../../core/routing/route.ts';
 
 const SWITCHES = ['assignment', 'mention', 'label', 'review_request', 'changes_requested', 'push', 'ci_failure'];
 const AUTHORITY = { requester: 'user:alice', root_work_item_id: 'root' };

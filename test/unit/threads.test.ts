@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { replyInThreads } from '../../activities/publish/reply-in-threads.ts';
 import { describeDiscussion } from '../../core/pull-news.ts';
 import { isMereThanks } from '../../core/remarks.ts';
-import { route } from '../../core/routing.ts';
+import { route } from '../../core/routing/route.ts';
 import { needsNoComment, planReplies } from '../../core/thread-replies.ts';
 import { asReply, groupThreads } from '../../core/threads.ts';
 import { forgeOf } from '../../forge/bots.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { withMarker } from '../../core/markdown.ts';
-import { route } from '../../core/routing.ts';
+import { route } from '../../core/routing/route.ts';
 import { isActive } from '../../core/work-item.ts';
 import { ensureSession } from '../../store/work/sessions.ts';
 import { installation, issueOf, request, says } from '../support/ledger.ts';

@@ -1,29 +1,15 @@
+import { kindOfIncident } from '../../../core/incidents.ts';
 import { REFUSAL_ADVICE } from '../../../core/refused-deliveries.ts';
 import { counted } from '../lib/format.ts';
 import { link } from '../lib/place.ts';
 import type { Overview } from '../lib/types.ts';
 import { Ago, Notice, Time } from './basics.tsx';
 
-/** By the start of an incident's name. */
-const HEADLINES: Record<string, string> = {
-  model: 'A provider is failing.',
-  forge: 'The forge is failing.',
-  temporal: 'Temporal is failing.',
-  engine: 'The container engine is failing.',
-  database: 'The database is failing.',
-  token: 'A bot’s token is refused.',
-  config: 'The config file is not in force.',
-  schedule: 'A schedule is failing.',
-  notify: 'Notifications are failing.',
-};
-
-const headlineOf = (name: string) => HEADLINES[name.replace(/:.*/, '')] ?? 'Something is failing.';
-
 export const Troubles = ({ troubles }: Pick<Overview, 'troubles'>) => (
   <>
     {troubles.map(({ name, holds, reason, since }) => (
       <Notice key={name} tone={holds ? 'warn' : 'bad'}>
-        <b>{holds ? 'The queue is held.' : headlineOf(name)}</b> {reason} (<Ago at={since} />)
+        <b>{holds ? 'The queue is held.' : kindOfIncident(name).headline}</b> {reason} (<Ago at={since} />)
       </Notice>
     ))}
   </>

@@ -1,13 +1,18 @@
-import { calcPrice } from '@pydantic/genai-prices';
-import { toMicros } from './budget.ts';
-import { type Provider, plainModel } from './provider.ts';
-import { inputOf, NO_USAGE, type Usage } from './usage.ts';
+import { createRequire } from 'node:module';
+import { toMicros } from '../core/budget.ts';
+import { type Provider, plainModel } from '../core/provider.ts';
+import { inputOf, NO_USAGE, type Usage } from '../core/usage.ts';
 
 /** US dollars per million tokens, by model. */
 type PriceOverrides = Record<string, { input: number; output: number; cache_read?: number; cache_write?: number }>;
 
 /** What a price depends on, beside the model. */
 type Seller = Partial<Pick<Provider, 'local' | 'base_url'>>;
+
+const require = createRequire(import.meta.url);
+
+/** Loaded on first use: it is most of a megabyte, and few commands need a price. */
+const priceTable = (): typeof import('@pydantic/genai-prices') => require('@pydantic/genai-prices');
 
 /** What the providers charge, for a model whose price is overridden. */
 const HOUR_CACHE_FACTOR = 2;
@@ -44,6 +49,7 @@ export function costMicros(overrides: PriceOverrides, seller: Seller, model: str
     ...{ input_tokens: inputOf(usage), cache_write_tokens, cache_write_1h_tokens, cache_read_tokens },
     ...{ output_tokens, web_searches },
   };
+  const { calcPrice } = priceTable();
   const listed =
     (seller.base_url && calcPrice(counts, plain, { providerApiUrl: seller.base_url })) ||
     calcPrice(counts, name, { providerId: maker });
