@@ -9,11 +9,11 @@ import { checkSpawnGate } from './check-spawn-gate.ts';
 import type { Coordinator } from './coordinator.ts';
 import { expire } from './expire.ts';
 import { readMessages } from './read-messages.ts';
-import { readRepoFromForge, resolveAgent, withSnapshotOf } from './resolve-agent.ts';
+import { createRepoReader, resolveAgent, withSnapshotOf } from './resolve-agent.ts';
 
 export function createCoordinatorActivities(
   coordinator: Coordinator,
-  readRepo = readRepoFromForge,
+  readRepo = createRepoReader(),
 ): CoordinatorActivities {
   const { store, config } = coordinator;
   const change = async (sessionId: string, work: () => void) =>

@@ -3,7 +3,7 @@ import { withSnapshot } from '../config/snapshot.ts';
 import type { Session } from '../core/ledger.ts';
 import type { RepoFileContent } from '../core/repo-file.ts';
 import { forgeOf } from '../forge/bots.ts';
-import { readRepoFile } from '../forge/repo-file.ts';
+import { type KnownRepoFiles, readRepoFile } from '../forge/repo-file.ts';
 import { getRepoById } from '../forge/repos.ts';
 import { applyRepoBudget } from '../store/work/repo-budget.ts';
 import { getSession, renameRepo } from '../store/work/sessions.ts';
@@ -14,11 +14,14 @@ import type { Coordinator } from './coordinator.ts';
 /** Gives a session's repository by its present name, with its own file. */
 export type ReadRepo = (config: Config, session: Session) => Promise<{ name: string; file: RepoFileContent }>;
 
-export const readRepoFromForge: ReadRepo = async (config, session) => {
-  const forge = forgeOf(config, session.type);
-  const repo = await getRepoById(forge, session.repo_id);
-  return { name: repo.full_name, file: await readRepoFile(config, forge, repo) };
-};
+export function createRepoReader(): ReadRepo {
+  const known: KnownRepoFiles = new Map();
+  return async (config, session) => {
+    const forge = forgeOf(config, session.type);
+    const repo = await getRepoById(forge, session.repo_id);
+    return { name: repo.full_name, file: await readRepoFile(config, forge, repo, known) };
+  };
+}
 
 const isQueued = ({ store }: Coordinator, itemId: string) => getWorkItem(store, itemId).status === 'queued';
 

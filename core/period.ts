@@ -5,7 +5,7 @@ export const HOUR_MS = 3_600_000;
 export const DAY_MS = 86_400_000;
 
 /** For asking the forge what happened since a time that was taken by this host's clock. */
-export const CLOCK_MARGIN_MS = HOUR_MS;
+export const CLOCK_MARGIN_MS = 60 * 60_000;
 
 /** The last that a report takes. */
 const LAST_DAY = '2999-12-31';

@@ -68,7 +68,11 @@ export const AgentType = z.strictObject({
     .max(10)
     .optional()
     .describe('The models that take over, in order, from one that is stuck.'),
-  triage_model: text.nullish().describe("The model that sorts `task.blocked` messages. Unset, the agent's own."),
+  triage_model: text
+    .nullish()
+    .describe(
+      "The model that sorts `task.blocked` messages and labels findings, on the type's own provider. Unset, the agent's own.",
+    ),
   runs_per_agent: z.int().positive().default(1).describe('How many runs each of its agents takes at once.'),
 });
 

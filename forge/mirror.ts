@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 import { LastingError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { type GitOptions, git, gitFailure, listRemoteBranches, objectFormatOf, type Remote, tryGit } from './git.ts';
-import { readRefs } from './refs.ts';
+import { readRefs, refNames } from './refs.ts';
 
 export interface BlobEntry {
   id: string;
@@ -99,10 +99,8 @@ export class Mirror {
   }
 
   /** The names of the branches or the tags, as last fetched. */
-  async names(kind: 'heads' | 'tags'): Promise<string[]> {
-    return (await this.git(['for-each-ref', '--format=%(refname:strip=2)', `refs/${kind}`]))
-      .split('\n')
-      .filter(Boolean);
+  names(kind: 'heads' | 'tags'): Promise<string[]> {
+    return refNames(this.folder, kind);
   }
 
   /** Each branch's head as last fetched, null for one that is missing. */

@@ -20,17 +20,17 @@ export interface ProjectInstructions {
 }
 
 async function treeOf(mirror: Mirror, commit: string): Promise<Tree> {
-  const listing = await mirror.git(['ls-tree', '-r', '--long', '-z', commit]);
-  const entries = [...listing.matchAll(/(\d+) blob (\w+) +(\d+)\t([^\0]+)\0/g)];
-  const files = new Map(
-    entries.map(([, mode, id = '', size, path = '']) => [path, { id, size: Number(size), is_link: mode === '120000' }]),
-  );
+  // Without sizes, for which git would look up every file.
+  const listing = await mirror.git(['ls-tree', '-r', '-z', commit]);
+  const entries = [...listing.matchAll(/(\d+) blob (\w+)\t([^\0]+)\0/g)];
+  const files = new Map(entries.map(([, mode, id = '', path = '']) => [path, { id, is_link: mode === '120000' }]));
   return {
     files,
     async read(path) {
       const file = files.get(path);
       if (!file) return null;
-      if (file.size > MAX_FILE_BYTES) return `${path} is too large to be shown here. Read what you need of it.`;
+      const size = Number(await mirror.git(['cat-file', '-s', file.id]));
+      if (size > MAX_FILE_BYTES) return `${path} is too large to be shown here. Read what you need of it.`;
       const { stdout } = await tryGit(mirror.folder, ['cat-file', 'blob', file.id]);
       // An older encoding, such as Latin-1, loses only its accents.
       return decodeText(stdout) ?? (stdout.includes(0) ? null : stdout.toString());

@@ -7,7 +7,7 @@ import { buildDashboard } from './build-dashboard.ts';
 const node = { bundle: true, platform: 'node', format: 'esm', target: 'node20', logLevel: 'warning' } as const;
 
 /** Every command loads these. As one file, without the parts that nothing uses, they load in half the time. */
-const BUNDLED = ['zod', 'jsonc-parser', 'commander'];
+const BUNDLED = ['zod', 'jsonc-parser', 'commander', 'croner'];
 
 async function buildProgram(): Promise<void> {
   const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));

@@ -1,7 +1,6 @@
+import { createHash } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { listen } from './tap.ts';
-
-const HEAD = 'a'.repeat(40);
 
 /** A forge that answers for acme/widgets, whose own file at the head of main is `forge.file`: text, or the API's answer. */
 export async function forgeWithRepo(file = undefined, path = '.forgehand/config.json') {
@@ -15,20 +14,25 @@ export async function forgeWithRepo(file = undefined, path = '.forgehand/config.
       archived: false,
       private: true,
     };
+    const head = createHash('sha1')
+      .update(JSON.stringify([forge.file]))
+      .digest('hex');
+    forge.requests.push(request.url);
     const bytes = typeof forge.file === 'string' && Buffer.from(forge.file);
     const answer = {
       '/repositories/1': repo,
       '/repos/acme/widgets': repo,
-      '/repos/acme/widgets/branches/main': { commit: { id: HEAD } },
-      [`/repos/acme/widgets/git/trees/${HEAD}`]: { tree: [{ path: folder, type: 'tree', sha: 'inner' }] },
+      '/repos/acme/widgets/branches/main': { commit: { id: head } },
+      [`/repos/acme/widgets/git/trees/${head}`]: { tree: [{ path: folder, type: 'tree', sha: 'inner' }] },
       '/repos/acme/widgets/git/trees/inner': { tree: forge.file ? [{ path: name, type: 'blob', sha: 'file' }] : null },
-      [`/repos/acme/widgets/contents/${path}?ref=${HEAD}`]: bytes
+      [`/repos/acme/widgets/contents/${path}?ref=${head}`]: bytes
         ? { type: 'file', size: bytes.length, content: bytes.toString('base64') }
         : forge.file,
     }[request.url.replace('/api/v1', '')];
-    response.writeHead(answer ? 200 : 404).end(JSON.stringify(answer ?? { message: 'not found' }));
+    const shown = forge.hides?.test(request.url) ? undefined : answer;
+    response.writeHead(shown ? 200 : 404).end(JSON.stringify(shown ?? { message: 'not found' }));
   });
   onTestFinished(async () => void (await server.stop()));
-  const forge = { url: server.url, file };
+  const forge = { url: server.url, file, requests: [], hides: undefined };
   return forge;
 }
