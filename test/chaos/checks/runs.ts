@@ -21,9 +21,12 @@ export function checkRestarts({ model, provider, store }, faults) {
   });
 }
 
-/** Services that were not yet ready may be started again, and after a restore an attempt may have a lost one's name. */
+/**
+ * Services that were not yet ready may be started again, and so may an export, which only packs the workspace's commits.
+ * After a restore an attempt may have a lost one's name.
+ */
 export function checkContainers({ engineLog }, faults) {
-  const jobs = engineLog.started().filter(({ name }) => !/-(service-\w+|network)$/.test(name));
+  const jobs = engineLog.started().filter(({ name }) => !/-(service-\w+|network|export)$/.test(name));
   const restoresBefore = (time) => faults.filter(({ kind, at }) => kind === 'restore' && at < time).length;
   const keys = jobs.map(({ name, at }) => `${name} ${restoresBefore(at)}`);
   const repeats = new Set(jobs.filter((_, at) => keys.indexOf(keys[at]) < at).map(({ name }) => name));
