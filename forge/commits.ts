@@ -24,6 +24,10 @@ type Commit = (draft: Draft) => Promise<string>;
 /** Leaves out what the forge already has, so that people's commits stay as they are. */
 const NOT_ON_FORGE = ['--not', '--branches', '--tags', '--glob=refs/pull'];
 
+/** A commit's author and committer, as a format of `git log`, and what that gives for the bot's own. */
+const PEOPLE = '%an <%ae>, %cn <%ce>';
+const asPeople = ({ git_name, git_email }: Identity) => `${git_name} <${git_email}>, ${git_name} <${git_email}>`;
+
 /** Gives `work` a way to make commits as the bot, signed where it has a key. The key lives in a keyring of its own. */
 export async function asBot<Result>(
   mirror: Mirror,
@@ -72,13 +76,12 @@ async function importKey(file: string, env: NodeJS.ProcessEnv): Promise<string> 
 
 /** Rewrites each new commit as the bot's, whatever author or signature the agent gave it. Returns the new head. */
 export async function adoptCommits(mirror: Mirror, identity: Identity, head: string): Promise<string> {
-  const format = '--format=%H%x00%T%x00%P%x00%ad%x00%an <%ae>, %cn <%ce>%x00%B';
+  const format = `--format=%H%x00%T%x00%P%x00%ad%x00${PEOPLE}%x00%B`;
   const fields = (
     await mirror.git(['log', '-z', '--reverse', '--topo-order', '--date=raw', format, head, ...NOT_ON_FORGE])
   ).split('\0');
   const commits = Array.from({ length: Math.floor(fields.length / 6) }, (_, at) => fields.slice(at * 6, at * 6 + 6));
-  const bot = `${identity.git_name} <${identity.git_email}>`;
-  if (commits.every(([, , , , people]) => !identity.gpg_key_file && people === `${bot}, ${bot}`)) return head;
+  if (commits.every(([, , , , people]) => !identity.gpg_key_file && people === asPeople(identity))) return head;
 
   return asBot(mirror, identity, async (commit) => {
     const adopted = new Map<string, string>();
@@ -91,6 +94,13 @@ export async function adoptCommits(mirror: Mirror, identity: Identity, head: str
     }
     return adopted.get(head) ?? head;
   });
+}
+
+/** Whether the branch has commits that no other has, and the bot made them all. */
+export async function holdsOnlyWorkOf(mirror: Mirror, identity: Identity, branch: string): Promise<boolean> {
+  const onNoOther = [`refs/heads/${branch}`, '--not', `--exclude=${branch}`, '--branches'];
+  const people = await mirror.git(['log', `--format=${PEOPLE}`, ...onNoOther]);
+  return people.split('\n').every((line) => line === asPeople(identity));
 }
 
 /** The files that pushing `head` would add to the forge, in any of its commits. */

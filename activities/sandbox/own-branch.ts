@@ -3,6 +3,7 @@ import { freeBranch, isFreeBranch, isVariantOf } from '../../core/branches.ts';
 import type { RunContext, Session } from '../../core/ledger.ts';
 import { sameName } from '../../core/names.ts';
 import type { Forge } from '../../forge/client.ts';
+import { holdsOnlyWorkOf } from '../../forge/commits.ts';
 import type { Mirror } from '../../forge/mirror.ts';
 import { findOpenPull } from '../../forge/pulls.ts';
 import type { Host } from '../host.ts';
@@ -32,11 +33,14 @@ async function chooseBranch({ session, agent }: RunContext, { repo, mirror, forg
     const [head] = await mirror.heads(session.branch);
     if (head ? await isPushedBy(session, mirror, head) : isFreeBranch(session.branch, branches)) return session.branch;
   }
-  // A backup may be older than the bot's pull request.
-  for (const branch of branches.filter((name) => isVariantOf(wanted, name))) {
+  // A backup may be older than the bot's pull request, or than a push that has none yet.
+  const variants = branches.filter((name) => isVariantOf(wanted, name));
+  for (const branch of variants) {
     const pull = await findOpenPull(forge, repo, branch);
     if (sameName(pull?.user?.login ?? '', agent.forgejo_user)) return branch;
   }
+  for (const branch of session.pushed_head ? [] : variants)
+    if (await holdsOnlyWorkOf(mirror, agent, branch)) return branch;
   return freeBranch(wanted, [...branches, ...tags.filter((tag) => isVariantOf(wanted, tag))]);
 }
 

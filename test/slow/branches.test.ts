@@ -60,6 +60,19 @@ describe("a session's branch", () => {
     facts.pulls = [{ user: { login: 'dev' }, head: side('dev/1-2'), base: side('main') }];
     expect((await attempt('echo new > a.txt')).branch).toBe('dev/1-2');
   });
+
+  it.each([
+    ['nobody else has touched it', 'true', 'dev/1'],
+    ['a person has added to it', 'git checkout -q dev/1; git commit -q --allow-empty -m Mine; git push -q', 'dev/1-2'],
+    ['a person has it under another name too', 'git push -q origin origin/dev/1:refs/heads/topic', 'dev/1-2'],
+  ])('that the store has forgotten before it had a pull request, when %s', async (_case, change, branch) => {
+    const { attempt, person, session, files } = await gitSession();
+    await attempt('echo new > a.txt');
+    person(`git fetch -q; ${change}`);
+    Object.assign(session, { local_head: null, signed_head: null, pushed_head: null, generation: 1 });
+    expect(await attempt('echo b > b.txt')).toMatchObject({ kind: 'pushed', branch });
+    expect(files(branch)).toEqual([branch === 'dev/1' ? 'a.txt:new' : 'a.txt:old', 'b.txt:b']);
+  });
 });
 
 describe('the base', () => {
