@@ -18,10 +18,10 @@ import { listWriters } from '../forge/writers.ts';
 import { giveComments, giveIssueText } from '../store/inbox/issue-context.ts';
 import { getSeen } from '../store/inbox/issues-seen.ts';
 import { pollFrom } from '../store/inbox/poll-cursors.ts';
-import { addTrigger } from '../store/inbox/triggers.ts';
+import { addTrigger, getTrigger } from '../store/inbox/triggers.ts';
 import type { Store } from '../store/store.ts';
 import { questionOf } from '../store/views/question.ts';
-import { ensureSession, type SessionRow, sessionsAt } from '../store/work/sessions.ts';
+import { ensureSession, getSession, type SessionRow, sessionsAt } from '../store/work/sessions.ts';
 import { getWorkItem } from '../store/work/work-items.ts';
 import { startOnNewIssue } from './schedules/new-issue.ts';
 
@@ -63,13 +63,16 @@ function refuseIfAsking(store: Store, { work_item_id, type }: SessionRow): void 
     .about('text', `${type} is waiting for an answer to the question above. Nothing was sent.`);
 }
 
-/** Stores an operator's request. The relay of a running service takes it from there. */
+/** Stores an operator's request, once for each `id`. The relay of a running service takes it from there. */
 export async function startWork(
   store: Store,
   config: Config,
   request: z.infer<typeof WorkRequest>,
   actor: string,
+  id: string = randomUUID(),
 ): Promise<{ trigger_id: string; workflow_id: string }> {
+  const stored = getTrigger(store, id);
+  if (stored?.session_id) return { trigger_id: id, workflow_id: getSession(store, stored.session_id).key };
   const type = findType(config, request.type);
   if (!type)
     throw new InputError(
@@ -79,7 +82,7 @@ export async function startWork(
   if (request.new_issue) {
     if (number !== null) throw new InputError(`Name the issue #${number} or ask for a new one, not both.`);
     if (!text) throw new InputError('A new issue needs a text. Say what is to be done.').about('text');
-    return startOnNewIssue({ store, config }, { ...request, text }, actor);
+    return startOnNewIssue({ store, config }, { ...request, text }, actor, id);
   }
   if (number === null && type.capability !== 'read') {
     throw new InputError(
@@ -109,8 +112,7 @@ export async function startWork(
         text_at: forge.lastDate,
       });
     if (!text || request.may_answer === false) refuseIfAsking(store, session);
-    const source_id = randomUUID();
-    if (issue && session.number === number) giveIssueText(store, session, issue, { id: source_id, at: forge.lastDate });
+    if (issue && session.number === number) giveIssueText(store, session, issue, { id, at: forge.lastDate });
     // The relay will pass on, as a request, a mention that it has yet to read.
     const routed = new Set(getSeen(store, repo.id, number ?? 0)?.entry_ids);
     const readUpTo = pollFrom(store, Object.keys(config.types));
@@ -122,7 +124,7 @@ export async function startWork(
       comments.filter((comment) => !isUnreadRequest(comment)),
     );
     const command = { kind: 'request', cause: 'command_line', text: text ?? 'Please take this on.' } as const;
-    const trigger_id = addTrigger(store, session, { source: 'command_line', source_id, actor, command }) ?? '';
-    return { trigger_id, workflow_id: session.key };
+    addTrigger(store, session, { id, source: 'command_line', source_id: id, actor, command });
+    return { trigger_id: id, workflow_id: session.key };
   });
 }

@@ -28,6 +28,7 @@ import requestKeys from './migrations/025-request-keys.ts';
 import deliveryOutcomes from './migrations/026-delivery-outcomes.ts';
 import logins from './migrations/027-logins.ts';
 import repoNames from './migrations/028-repo-names.ts';
+import requestIds from './migrations/029-request-ids.ts';
 
 /** Append only: a released migration never changes. */
 const MIGRATIONS = [
@@ -59,6 +60,7 @@ const MIGRATIONS = [
   deliveryOutcomes,
   logins,
   repoNames,
+  requestIds,
 ];
 
 export function migrate(db: Database): void {

@@ -1,25 +1,33 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import type { Request, Response } from 'express';
-import { claimKey, keepAnswer, releaseKey } from '../../store/access/request-keys.ts';
+import { DatabaseOutageError, OutageError, UserError } from '../../core/errors.ts';
+import { claimKey, forgetKey, keepAnswer, releaseKey } from '../../store/access/request-keys.ts';
 import type { Store } from '../../store/store.ts';
 import { HttpError } from './problem.ts';
 
 const MAX_KEY_CHARS = 200;
 
-/** Acts once for each `Idempotency-Key` of a caller. A repeat gets the first answer; a failure leaves the key free. */
+const isRefusal = (error: unknown) =>
+  error instanceof UserError && !(error instanceof OutageError || error instanceof DatabaseOutageError);
+
+/**
+ * Acts once for each `Idempotency-Key` of a caller. A repeat gets the first answer, and a refusal leaves the key free.
+ * After a crash or an outage `act` runs again with the same id, by which it finds what it had stored.
+ */
 export async function actOnce<Answer>(
   { store, actor, request, response }: { store: Store; actor: string; request: Request; response: Response },
-  act: () => Answer | Promise<Answer>,
+  act: (request_id: string) => Answer | Promise<Answer>,
 ): Promise<Answer> {
   const key = request.get('Idempotency-Key');
-  if (!key) return act();
+  if (!key) return act(randomUUID());
   if (key.length > MAX_KEY_CHARS)
     throw new HttpError(400, `An Idempotency-Key has at most ${MAX_KEY_CHARS} characters.`);
   const asked = JSON.stringify([request.method, request.originalUrl, request.body]);
   const fingerprint = createHash('sha256').update(asked).digest('hex');
 
-  const earlier = claimKey(store, { actor, key }, fingerprint);
-  if (earlier) {
+  const claim = claimKey(store, { actor, key }, fingerprint);
+  if ('earlier' in claim) {
+    const { earlier } = claim;
     if (earlier.fingerprint !== fingerprint) {
       throw new HttpError(422, 'This Idempotency-Key was used for another request. Make a new one.');
     }
@@ -33,9 +41,10 @@ export async function actOnce<Answer>(
 
   let answer: Answer;
   try {
-    answer = await act();
+    answer = await act(claim.request_id);
   } catch (error) {
-    releaseKey(store, { actor, key });
+    if (isRefusal(error)) forgetKey(store, { actor, key });
+    else releaseKey(store, { actor, key });
     throw error;
   }
   keepAnswer(store, { actor, key }, JSON.stringify({ status: response.statusCode, answer }));

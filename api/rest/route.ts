@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Request, Response } from 'express';
 import * as z from 'zod';
 import type { Config } from '../../config/config.ts';
@@ -54,7 +55,8 @@ interface Definition<Query, Body, Answer> extends Description {
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   answer: z.ZodType<Answer>;
-  handle(call: Call<Query, Body>): NoInfer<Answer> | Promise<NoInfer<Answer>>;
+  /** What starts or steers work is stored under `request_id`, which a repeat of an unfinished request shares. */
+  handle(call: Call<Query, Body>, request_id: string): NoInfer<Answer> | Promise<NoInfer<Answer>>;
   /** Waits for what `handle` began. Unlike `handle`, it runs again when a request is repeated. */
   follow?(call: Call<Query, Body>, begun: NoInfer<Answer>): Promise<NoInfer<Answer>>;
 }
@@ -90,7 +92,7 @@ export function route<Query, Body, Answer>({ handle, follow, ...definition }: De
         body: parse(definition.body, request.body ?? {}, 'The body'),
       };
       response.status(definition.status ?? 200);
-      const begun = await (takesKey(definition) ? actOnce(call, () => handle(call)) : handle(call));
+      const begun = await (takesKey(definition) ? actOnce(call, (id) => handle(call, id)) : handle(call, randomUUID()));
       const answer = follow ? await follow(call, begun) : begun;
       if (!definition.contentType) response.json(answer);
     },

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { DAY_MS } from '../../core/period.ts';
 import type { Store } from '../store.ts';
 
@@ -11,19 +12,28 @@ export interface RequestKey {
 }
 
 interface EarlierRequest {
+  request_id: string;
   fingerprint: string;
-  /** JSON. Null while the request is being handled. */
+  /** JSON. Null until the request has been answered. */
   answer: string | null;
+  claimed_at: number;
 }
 
-/** Takes the key, or returns the request that has it. */
-export function claimKey(store: Store, { actor, key }: RequestKey, fingerprint: string): EarlierRequest | undefined {
+/** Takes the key, or returns the request that has it. A repeat of an unfinished request gets the same id. */
+export function claimKey(
+  store: Store,
+  { actor, key }: RequestKey,
+  fingerprint: string,
+): { request_id: string } | { earlier: EarlierRequest } {
   return store.transaction(() => {
     const now = store.now();
-    const expired = 'DELETE FROM request_key WHERE created_at < ? OR (answer IS NULL AND created_at < ?)';
-    store.run(expired, now - KEPT_MS, now - ABANDONED_MS);
-    if (store.insert('request_key', { actor, key, fingerprint, created_at: now })) return undefined;
-    return store.get<EarlierRequest>('SELECT * FROM request_key WHERE actor = ? AND key = ?', actor, key);
+    store.run('DELETE FROM request_key WHERE created_at < ?', now - KEPT_MS);
+    const earlier = store.get<EarlierRequest>('SELECT * FROM request_key WHERE actor = ? AND key = ?', actor, key);
+    if (earlier && (earlier.answer !== null || earlier.claimed_at >= now - ABANDONED_MS)) return { earlier };
+    const request_id = earlier?.fingerprint === fingerprint ? earlier.request_id : randomUUID();
+    forgetKey(store, { actor, key });
+    store.insert('request_key', { actor, key, fingerprint, request_id, created_at: now, claimed_at: now });
+    return { request_id };
   });
 }
 
@@ -31,6 +41,11 @@ export function keepAnswer(store: Store, { actor, key }: RequestKey, answer: str
   store.run('UPDATE request_key SET answer = ? WHERE actor = ? AND key = ?', answer, actor, key);
 }
 
+/** Lets a repeat go on at once with a request that may have been stored. */
 export function releaseKey(store: Store, { actor, key }: RequestKey): void {
+  store.run('UPDATE request_key SET claimed_at = 0 WHERE actor = ? AND key = ?', actor, key);
+}
+
+export function forgetKey(store: Store, { actor, key }: RequestKey): void {
   store.run('DELETE FROM request_key WHERE actor = ? AND key = ?', actor, key);
 }

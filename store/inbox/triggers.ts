@@ -24,7 +24,7 @@ export interface Trigger {
   created_at: number;
 }
 
-export type NewTrigger = Pick<Trigger, 'source' | 'source_id' | 'actor' | 'command'> & { origin?: Origin };
+export type NewTrigger = Pick<Trigger, 'source' | 'source_id' | 'actor' | 'command'> & { id?: string; origin?: Origin };
 
 type Stored = Omit<Trigger, 'command' | 'origin'> & { command: string; origin: string | null };
 
@@ -35,7 +35,7 @@ function select(store: Store, condition: string, ...values: (string | number)[])
 }
 
 function insert(store: Store, trigger: NewTrigger, columns: Record<string, string | number>): string | null {
-  const id = randomUUID();
+  const { id = randomUUID() } = trigger;
   const json = {
     command: JSON.stringify(trigger.command),
     origin: trigger.origin ? JSON.stringify(trigger.origin) : null,

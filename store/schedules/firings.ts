@@ -49,6 +49,10 @@ export function getFiring(store: Store, seq: number): FiringRow {
 export const latestFirings = (store: Store, schedule: string, limit: number): FiringRow[] =>
   select(store, 'schedule = ? ORDER BY seq DESC LIMIT ?', schedule, limit);
 
+/** The firing of a single request with a new issue. */
+export const singleFiring = (store: Store, id: string): FiringRow | undefined =>
+  select(store, 'schedule IS NULL AND id = ?', id)[0];
+
 export const unlistedFirings = (store: Store): FiringRow[] => select(store, "status = 'pending' ORDER BY seq");
 
 type NewFiring = Pick<FiringRow, 'id' | 'schedule' | 'actor' | 'at' | 'job'>;

@@ -32,7 +32,7 @@ export interface Receipt {
 const WAIT_MS = { forWorker: 15_000, withNoWorker: 2000 };
 const POLL_MS = 50;
 
-function send(store: Store, item: WorkItemRow, command: Command, actor: string): string {
+function send(store: Store, item: WorkItemRow, command: Command, actor: string, id: string): string {
   if (command.kind === 'invalid') throw new InputError(command.problem);
   if (Object.values(command).some((value) => typeof value === 'string' && value.length > MAX_SIGNAL_CHARS)) {
     throw new InputError(`The text is longer than ${MAX_SIGNAL_CHARS} characters. Shorten it.`);
@@ -44,16 +44,25 @@ function send(store: Store, item: WorkItemRow, command: Command, actor: string):
         `Work item ${item.id.slice(0, 8)} is over, and ${session.key} has gone on to ${session.work_item_id?.slice(0, 8)}. Name that one.`,
       );
     }
-    return addTrigger(store, session, { source: 'command_line', source_id: randomUUID(), actor, command }) ?? '';
+    addTrigger(store, session, { id, source: 'command_line', source_id: id, actor, command });
+    return id;
   });
 }
 
-/** Stores a command for the work item's workflow and returns its trigger's id. `input` is as for the signal. */
-export function controlWork(store: Store, name: string, control: Control, input: unknown, actor: string): string {
+/** Stores a command for the work item's workflow, once for each `id`, and returns that. `input` is as for the signal. */
+export function controlWork(
+  store: Store,
+  name: string,
+  control: Control,
+  input: unknown,
+  actor: string,
+  id: string = randomUUID(),
+): string {
+  if (getTrigger(store, id)) return id;
   // A retry is not a signal, but takes a reason as signals do.
   const parsed = parseSignal({ name: control === 'retry' ? 'resume' : control, input });
   const command: Command = control === 'retry' && parsed.kind === 'resume' ? { ...parsed, kind: control } : parsed;
-  return send(store, findWorkItem(store, name), command, actor);
+  return send(store, findWorkItem(store, name), command, actor, id);
 }
 
 /** `name` is a request's id, or a work item that waits on a request or a plan. */
@@ -63,7 +72,14 @@ export function findToDecide(store: Store, name: string, repo_ids?: RepoIds) {
   return { approval, item: approval ? getWorkItem(store, approval.work_item_id) : itemToDecide(store, name, repo_ids) };
 }
 
-export function decideApproval(store: Store, name: string, verdict: Omit<Verdict, 'id'>, actor: string): string {
+export function decideApproval(
+  store: Store,
+  name: string,
+  verdict: Omit<Verdict, 'id'>,
+  actor: string,
+  triggerId: string = randomUUID(),
+): string {
+  if (getTrigger(store, triggerId)) return triggerId;
   const { approval, item } = findToDecide(store, name);
   if (approval && approval.status !== 'pending') {
     throw new ConflictError(`Request ${approval.id.slice(0, 8)} is already ${approval.status}.`);
@@ -72,7 +88,7 @@ export function decideApproval(store: Store, name: string, verdict: Omit<Verdict
   if (!id && item.status !== 'waiting_input') {
     throw new ConflictError(`There is nothing to ${verdict.kind}: ${name} has no pending request.`);
   }
-  return send(store, item, { ...verdict, id }, actor);
+  return send(store, item, { ...verdict, id }, actor, triggerId);
 }
 
 function itemToDecide(store: Store, name: string, repoIds: RepoIds): WorkItemRow {

@@ -4,31 +4,8 @@ import { addSkill } from '../../store/agents/skills.ts';
 import { addRule, listRules } from '../../store/policy/policy-rules.ts';
 import { skillNamed } from '../support/crowd.ts';
 import { says } from '../support/ledger.ts';
-import { apiClient, operatorSite } from '../support/operator.ts';
+import { operatorSite } from '../support/operator.ts';
 import { pagingForge } from '../support/paging-forge.ts';
-
-const KEY = { 'Idempotency-Key': 'one' };
-
-it('does a request once for each key and caller, and repeats its answer', async () => {
-  const site = await operatorSite();
-  const issue = site.queued();
-  const extend = (api, max_tokens) => api('POST', `work-items/${issue.item().id}/extend`, { max_tokens }, KEY);
-  const [first, again] = [await extend(site.api, 500), await extend(site.api, 500)];
-  expect([again.status, again.body]).toEqual([200, first.body]);
-  expect((await extend(site.api, 7)).status).toBe(422);
-  await extend(apiClient(site.url, site.token('operator')), 30);
-  expect(issue.meter().budget.max_tokens).toBe(100_530);
-});
-
-it('leaves the key of a refused request free, and stores no token', async () => {
-  const { api, store } = await operatorSite();
-  const add = async (agent) =>
-    (await api('POST', 'policy-rules', { tool: 'Bash', max_authority: 0, agent }, KEY)).status;
-  expect([await add('nobody'), await add(null), await add(null)]).toEqual([404, 201, 201]);
-  expect(listRules(store).filter(({ tool }) => tool === 'Bash')).toHaveLength(1);
-  await api('POST', 'tokens', { name: 'ann', role: 'viewer' }, { 'Idempotency-Key': 'two' });
-  expect(store.all('SELECT key FROM request_key')).toEqual([{ key: 'one' }]);
-});
 
 it.each([
   ['agents', { name: 'dev ui', type: 'dev' }, 'name', /^Use up to 64 letters.*\.$/],

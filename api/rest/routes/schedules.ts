@@ -24,8 +24,8 @@ export const scheduleRoutes = [
     path: '/schedules/:name/run',
     summary: 'Fire a schedule now, also a paused one. It answers 202 while issues have yet to be opened',
     answer: Firing,
-    async handle({ store, config, name, actor, response }) {
-      const firing = await awaitFiring(store, fireNow(store, requireSchedule(config, name), actor));
+    async handle({ store, config, name, actor, response }, id) {
+      const firing = await awaitFiring(store, fireNow(store, requireSchedule(config, name), actor, id));
       if (firing.status === 'pending') response.status(202);
       return firing;
     },

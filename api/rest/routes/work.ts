@@ -39,7 +39,7 @@ const control = <Body>(kind: Control, summary: string, body: z.ZodType<Body>) =>
     forWriters: ownWorkItem,
     body,
     answer: Receipt,
-    handle: ({ store, name, body, actor }) => receiptOf(store, controlWork(store, name, kind, body, actor)),
+    handle: ({ store, name, body, actor }, id) => receiptOf(store, controlWork(store, name, kind, body, actor, id)),
     follow: outcomeOf,
   });
 
@@ -51,7 +51,8 @@ const verdict = (kind: 'approve' | 'deny', summary: string, body: z.ZodType<{ no
     forWriters: ownApproval,
     body,
     answer: Receipt,
-    handle: ({ store, name, body, actor }) => receiptOf(store, decideApproval(store, name, { kind, ...body }, actor)),
+    handle: ({ store, name, body, actor }, id) =>
+      receiptOf(store, decideApproval(store, name, { kind, ...body }, actor, id)),
     follow: outcomeOf,
   });
 
@@ -101,9 +102,9 @@ export const workRoutes = [
     forWriters: 'filtered',
     body: WorkRequest,
     answer: Receipt,
-    handle: async ({ store, config, body, actor, caller }) => {
+    handle: async ({ store, config, body, actor, caller }, id) => {
       if (caller.repos) ownRepo(store, body.repo, caller.repos);
-      return receiptOf(store, (await startWork(store, config, body, actor)).trigger_id);
+      return receiptOf(store, (await startWork(store, config, body, actor, id)).trigger_id);
     },
     follow: outcomeOf,
   }),
