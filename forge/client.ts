@@ -5,10 +5,13 @@ import { LastingError, messageOf, networkCause, OutageError } from '../core/erro
 import { DAY_MS } from '../core/period.ts';
 import { errorBodyMessage, oneLine, redactData, redactor } from '../core/text.ts';
 import { requestText, type TextResponse } from '../tools/http.ts';
+import { awaitLateWrites, expectLateWrite } from './late-writes.ts';
 import { PAGE_SIZE, type Page, type Paging, readPages } from './paging.ts';
 
 const VERSION_PATH = '/api/v1/version';
 const TIMEOUT_MS = 20_000;
+/** A proxy gave up on the forge, which may still have the request. */
+const PROXY_GAVE_UP = [502, 504];
 
 /** The forge understood the call and refused it. */
 export class ForgeRefusal extends LastingError {
@@ -94,6 +97,7 @@ export class Forge {
   async #request(method: string, path: string, body?: string, moreHeaders?: { range: string }): Promise<TextResponse> {
     for (;;) {
       try {
+        if (path !== VERSION_PATH) await awaitLateWrites(this.#config, () => this.#ping());
         return await this.#requestOnce(method, path, body, moreHeaders);
       } catch (error) {
         if (!(error instanceof OutageError && this.#onOutage)) throw error;
@@ -114,8 +118,10 @@ export class Forge {
       'content-type': 'application/json',
       ...moreHeaders,
     };
+    const isWrite = method !== 'GET';
     const ask = (url: URL) =>
       requestText(url, { method, headers, body, timeoutMs: TIMEOUT_MS }).catch((error) => {
+        if (isWrite && networkCause(error) !== 'ECONNREFUSED') expectLateWrite(this.#config);
         throw this.#unreachable(error);
       });
     let response = await ask(new URL(this.url + path));
@@ -125,6 +131,7 @@ export class Forge {
     this.lastDate = Date.parse(response.headers.date ?? '') || Date.now();
     this.lastAnswerAt = Date.now();
     if (response.status >= 200 && response.status < 300) return response;
+    if (isWrite && PROXY_GAVE_UP.includes(response.status)) expectLateWrite(this.#config);
     throw await this.#failure(response, `${method} ${path.split('?')[0]}`);
   }
 
@@ -138,10 +145,16 @@ export class Forge {
   }
 
   /** A refusal also shows that the forge is up. */
+  async #ping(): Promise<void> {
+    await this.#requestOnce('GET', VERSION_PATH).catch((error) => {
+      if (!(error instanceof ForgeRefusal)) throw error;
+    });
+  }
+
   #isUp(): Promise<boolean> {
-    return this.#requestOnce('GET', VERSION_PATH).then(
+    return this.#ping().then(
       () => true,
-      (error) => error instanceof ForgeRefusal,
+      () => false,
     );
   }
 

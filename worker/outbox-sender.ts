@@ -7,6 +7,7 @@ import { clip } from '../core/text.ts';
 import { asAnyBot, forgeOf } from '../forge/bots.ts';
 import { type Forge, ForgeRefusal, unless } from '../forge/client.ts';
 import { createComment, deleteComment, editComment, getIssue, isOwn, listComments, react } from '../forge/issues.ts';
+import { expectLateWrite } from '../forge/late-writes.ts';
 import { getRepoById } from '../forge/repos.ts';
 import { EDIT_GAP_MS, type Post, recordSent, recordTry, touchStatusComment, unsentPosts } from '../store/outbox.ts';
 import { clearIncident, raiseIncident } from '../store/queue/incidents.ts';
@@ -110,6 +111,9 @@ export function startOutboxSender({ store, config, log }: { store: Store; config
     store.transaction(() => renameRepo(store, repo_id, full_name));
     return full_name !== repo;
   }
+
+  // The last process may have died while the forge had one of these.
+  if (unsentPosts(store).some(({ tries }) => tries > 0)) expectLateWrite(config);
 
   // A post's ordering key can change while it is being sent. The status posts of one issue take turns.
   const sending = new Set<string>();

@@ -46,7 +46,7 @@ it.each([
 });
 
 /** A forge that answers comments with `statusFor(text)`, and the issue itself with `issueStatus`. */
-async function incidentdForge(statusFor, issueStatus = 200) {
+async function faultyForge(statusFor, issueStatus = 200) {
   const posted = [];
   const at = new Date().toISOString();
   const forge = await listen(async (request, response) => {
@@ -88,7 +88,7 @@ it.each([
   ['Gitea', 500],
   ['Forgejo', 404],
 ])('gives up a comment for an issue that was deleted on %s, and sends the next', async (_forge, status) => {
-  const { site, posted, say, retryUntil } = await incidentdForge((said) => (said === 'Lost' ? status : 201), 404);
+  const { site, posted, say, retryUntil } = await faultyForge((said) => (said === 'Lost' ? status : 201), 404);
   say('Lost');
   say('On the pull request', 2);
   await retryUntil(() => expect(unsentPosts(site.store)).toEqual([]));
@@ -97,7 +97,7 @@ it.each([
 });
 
 it('lets later comments pass one that the forge keeps failing on, and gives that up in the end', async () => {
-  const { site, posted, say, retryUntil } = await incidentdForge((said) => (said === 'Odd' ? 500 : 201));
+  const { site, posted, say, retryUntil } = await faultyForge((said) => (said === 'Odd' ? 500 : 201));
   say('Odd');
   say('Next');
   await retryUntil(() => expect(posted).toEqual(['Next']));
@@ -108,7 +108,7 @@ it('lets later comments pass one that the forge keeps failing on, and gives that
 
 it('keeps comments, and their order, through an outage of any length', async () => {
   let tries = 0;
-  const { posted, say, retryUntil } = await incidentdForge((said) => (said === 'First' && ++tries < 30 ? 503 : 201));
+  const { posted, say, retryUntil } = await faultyForge((said) => (said === 'First' && ++tries < 30 ? 503 : 201));
   say('First');
   say('Second');
   await retryUntil(() => expect(posted.at(-1)).toBe('Second'));
