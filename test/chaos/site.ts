@@ -97,7 +97,8 @@ async function configure(site, work, pollSeconds) {
     providers: Object.fromEntries(Object.keys(APIS).map((name) => [name, provider(name)])),
     prices: Object.fromEntries([CLAUDE, CODEX, PI].map(({ model }) => [model, PRICE])),
     repos: {
-      'acme/checked': { check_command: 'sleep 2' },
+      // Long enough for faults to find it under way.
+      'acme/checked': { check_command: 'sleep 10' },
       ...Object.fromEntries(Object.entries(CAPS).map(([repo, budget]) => [`acme/${repo}`, { budget }])),
     },
   });
