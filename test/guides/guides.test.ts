@@ -13,7 +13,9 @@ let world;
 let shell;
 let service;
 beforeAll(async () => {
-  const settings = page('docs/first-repository.md').block('[webhook]').replace('192.168.1.20', '127.0.0.1');
+  const webhook = page('docs/first-repository.md').block('[webhook]').replace('192.168.1.20', '127.0.0.1');
+  // A stock forge has OAuth on.
+  const settings = `${webhook}\n[oauth2]\nENABLED = true\nJWT_SIGNING_ALGORITHM = HS256\n`;
   world = await startBareWorld(script, { settings });
   await addOfficialImages(world);
   await world.forge.createOrg('acme');
@@ -157,12 +159,12 @@ it('A local model', async () => {
     'Where do the bots work?': '\r',
     'Make these changes?': 'y',
   });
-  expect(await shell.run(guide.line('provider check'))).toContain('tool_calling');
+  expect(await shell.run(guide.line('provider check'))).toMatch(/^ok +tool calling:/m);
 
   const easy = await assign('An easy one');
   await pullFor(easy);
-  console.log((await said(easy, /Usage[\s\S]*\$0\.00/)).body);
+  console.log((await said(easy, /\$0\.00 of \S+ \| Completed/)).body);
   const hard = await assign('A hard one');
   await pullFor(hard);
-  console.log((await said(hard, /Why it took over[\s\S]*claude-cli/)).body);
+  console.log((await said(hard, /\*\*Completed\*\*[\s\S]*Why it took over[\s\S]*claude-cli/)).body);
 });
