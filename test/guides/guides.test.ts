@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { passingChecks } from '../../cli/demo/scripted-model.ts';
 import { modelServer } from '../support/model-server.ts';
@@ -161,6 +162,8 @@ it('A local model', async () => {
   });
   expect(await shell.run(guide.line('provider check'))).toMatch(/^ok +tool calling:/m);
 
+  // As the guide says. Work that starts sooner still gets the paid model.
+  await sleep(5000);
   const easy = await assign('An easy one');
   await pullFor(easy);
   console.log((await said(easy, /\$0\.00 of \S+ \| Completed/)).body);
