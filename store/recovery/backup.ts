@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { create } from 'tar';
 import { causeOf } from '../../config/read-file.ts';
-import { ConflictError, InputError, UserError } from '../../core/errors.ts';
+import { ConflictError, codeOf, InputError, UserError } from '../../core/errors.ts';
 import { type Lock, lockStateDir } from '../lock.ts';
 import { databaseFile, openStore } from '../store.ts';
 import { checksum, damageIn, FORMAT, MANIFEST, type Manifest, unpackVerified } from './archive.ts';
@@ -77,7 +77,8 @@ function checkTarget(stateDir: string, file: string, force = false): void {
   if (!existsSync(dirname(file))) throw new InputError(`There is no folder ${dirname(file)}. Create it first.`);
   const existing = statSync(file, { throwIfNoEntry: false });
   if (!existing) return;
-  const isState = stateFiles(stateDir).some((path) => statSync(join(stateDir, path)).ino === existing.ino);
+  const inodeOf = (path: string) => statSync(join(stateDir, path), { throwIfNoEntry: false })?.ino;
+  const isState = stateFiles(stateDir).some((path) => inodeOf(path) === existing.ino);
   if (!existing.isFile() || isState) throw new InputError(`${file} cannot be the archive. Name a new file.`);
   if (!force) throw new ConflictError(`${file} already exists. Name a new file, or add --force to replace it.`);
 }
@@ -96,7 +97,10 @@ async function copyState(stateDir: string, staging: string, version: string): Pr
   return manifest;
 }
 
-/** What a restore replaces. A journal left behind would be applied to the wrong database. */
+/**
+ * What a restore replaces. A journal left behind would be applied to the wrong database.
+ * One may be gone a moment later: SQLite removes it when the last command that has the database open ends.
+ */
 function stateFiles(stateDir: string): string[] {
   const own = ['agents.db', 'agents.db-wal', 'agents.db-shm', 'agents.db-journal', 'admin.token'];
   return [...own.filter((path) => existsSync(join(stateDir, path))), ...temporalFiles(stateDir)];
@@ -147,8 +151,8 @@ async function swapIn(stateDir: string, staging: string, contents: string[], now
   const old = stateFiles(stateDir);
   const kept = join(stateDir, `replaced-${new Date(now).toISOString().replaceAll(':', '-')}`);
   const moves = [
-    ...old.map((path) => ({ from: join(stateDir, path), to: join(kept, path) })),
-    ...contents.map((path) => ({ from: join(staging, path), to: join(stateDir, path) })),
+    ...old.map((path) => ({ from: join(stateDir, path), to: join(kept, path), mayBeGone: true })),
+    ...contents.map((path) => ({ from: join(staging, path), to: join(stateDir, path), mayBeGone: false })),
   ];
   for (const path of contents) {
     await chmod(join(staging, path), 0o600);
@@ -158,8 +162,12 @@ async function swapIn(stateDir: string, staging: string, contents: string[], now
   try {
     for (const move of moves) {
       await mkdir(dirname(move.to), { recursive: true, mode: 0o700 });
-      await rename(move.from, move.to);
-      done.unshift(move);
+      try {
+        await rename(move.from, move.to);
+        done.unshift(move);
+      } catch (error) {
+        if (!move.mayBeGone || codeOf(error) !== 'ENOENT') throw error;
+      }
     }
   } catch (error) {
     for (const { from, to } of done) await rename(to, from);

@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { create, extract } from 'tar';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { ensureAdminToken } from '../../store/access/tokens.ts';
 import { lockStateDir } from '../../store/lock.ts';
 import { getSetting, setSetting } from '../../store/settings.ts';
@@ -117,6 +118,23 @@ it('restores over a database that is past opening', async () => {
   const { cli, archive, stateDir } = await backedUp();
   writeFileSync(join(stateDir, 'agents.db'), 'not a database');
   await cli.text('restore', archive);
+  expect(getSetting(storeIn(stateDir), 'mark')).toBe('old');
+});
+
+it('restores although another command ends meanwhile, and SQLite removes its journal', async () => {
+  const { cli, archive, stateDir } = await backedUp();
+  const other = openStore(stateDir);
+  setSetting(other, 'mark', 'new');
+  // The new files are flushed after the old ones are listed, and before those are moved.
+  const handle = await open(archive);
+  await handle.close();
+  const flush = vi.spyOn(Object.getPrototypeOf(handle), 'sync').mockImplementationOnce(async () => other.close());
+  onTestFinished(() => flush.mockRestore());
+
+  const { replaced } = await cli.json('restore', archive);
+
+  expect(readdirSync(replaced)).toEqual(['agents.db']);
+  expect(getSetting(storeIn(replaced), 'mark')).toBe('new');
   expect(getSetting(storeIn(stateDir), 'mark')).toBe('old');
 });
 
