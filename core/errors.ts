@@ -74,3 +74,7 @@ export class DatabaseOutageError extends UserError {
     this.isLock = isLock;
   }
 }
+
+/** Of the database, or of any other part. */
+export const isOutage = (error: unknown): error is OutageError | DatabaseOutageError =>
+  error instanceof OutageError || error instanceof DatabaseOutageError;

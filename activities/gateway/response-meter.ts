@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DatabaseOutageError, messageOf, OutageError, StaleLeaseError } from '../../core/errors.ts';
+import { isOutage, messageOf, StaleLeaseError } from '../../core/errors.ts';
 import type { Admission, Allowance, UsageReport } from '../../core/ledger.ts';
 import { withRepeatsCached } from '../../core/repeated-input.ts';
 import { inputOf, NO_USAGE, type Usage } from '../../core/usage.ts';
@@ -18,8 +18,6 @@ const RETRY_MS = 250;
 const SLOW_LEDGER_MS = 1000;
 
 const NOT_CHARGED: UsageReport = { usage: NO_USAGE, state: 'complete', tags: [] };
-
-const isLedgerDown = (error: unknown) => error instanceof OutageError || error instanceof DatabaseOutageError;
 
 export interface MeteredRequest {
   format: WireFormat;
@@ -144,7 +142,7 @@ export class ResponseMeter implements Observer {
         try {
           return await host.ledger.recordUsage(runContext.lease, this.#id, report);
         } catch (error) {
-          if (isLedgerDown(error) && !this.#closing.aborted) continue;
+          if (isOutage(error) && !this.#closing.aborted) continue;
           this.#keep(report);
           throw error;
         }
@@ -171,6 +169,6 @@ export class ResponseMeter implements Observer {
   async #keepInMemory(report: UsageReport): Promise<void> {
     const { host, runContext } = this.#context;
     do await sleep(RETRY_MS, undefined, { ref: false });
-    while (await host.ledger.recordUsage(runContext.lease, this.#id, report).then(() => false, isLedgerDown));
+    while (await host.ledger.recordUsage(runContext.lease, this.#id, report).then(() => false, isOutage));
   }
 }

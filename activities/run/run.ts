@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { wallMsLeft } from '../../core/budget.ts';
 import { commandOf, isNetworkCall } from '../../core/calls.ts';
 import type { Message } from '../../core/command.ts';
-import { DatabaseOutageError, messageOf, OutageError, StaleLeaseError } from '../../core/errors.ts';
+import { isOutage, messageOf, StaleLeaseError } from '../../core/errors.ts';
 import type { RunContext, TranscriptLine } from '../../core/ledger.ts';
 import type { Call, Decision } from '../../core/policy.ts';
 import { showMessage } from '../../core/prompt.ts';
@@ -281,5 +281,5 @@ function readInterruption(file: string): Interruption | undefined {
 
 /** Without the ledger nothing is spent or decided, so the container can wait for it. */
 function ignoreOutage(error: unknown): void {
-  if (!(error instanceof OutageError || error instanceof DatabaseOutageError)) throw error;
+  if (!isOutage(error)) throw error;
 }

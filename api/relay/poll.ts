@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAllowedRepo } from '../../config/repos.ts';
-import { DatabaseOutageError, LastingError, messageOf, OutageError } from '../../core/errors.ts';
+import { isOutage, LastingError, messageOf, OutageError } from '../../core/errors.ts';
 import { botTypeOf } from '../../core/people.ts';
 import { DAY_MS } from '../../core/period.ts';
 import { Forge, isRefusal, type OutageHandler } from '../../forge/client.ts';
@@ -96,8 +96,7 @@ async function pollIssues(coordinator: CoordinatorWithLog, owners: Owners, waitO
   const isOurs = new Map<number, boolean>();
   const faults: string[] = [];
   function noteFault(error: unknown): never[] {
-    if (error instanceof OutageError || error instanceof LastingError || error instanceof DatabaseOutageError)
-      throw error;
+    if (isOutage(error) || error instanceof LastingError) throw error;
     faults.push(messageOf(error));
     return [];
   }

@@ -1,14 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Request, Response } from 'express';
-import { DatabaseOutageError, OutageError, UserError } from '../../core/errors.ts';
+import { isOutage, UserError } from '../../core/errors.ts';
 import { claimKey, forgetKey, keepAnswer, releaseKey } from '../../store/access/request-keys.ts';
 import type { Store } from '../../store/store.ts';
 import { HttpError } from './problem.ts';
 
 const MAX_KEY_CHARS = 200;
 
-const isRefusal = (error: unknown) =>
-  error instanceof UserError && !(error instanceof OutageError || error instanceof DatabaseOutageError);
+const isRefusal = (error: unknown) => error instanceof UserError && !isOutage(error);
 
 /**
  * Acts once for each `Idempotency-Key` of a caller. A repeat gets the first answer, and a refusal leaves the key free.

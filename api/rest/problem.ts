@@ -1,14 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import * as z from 'zod';
-import {
-  ConflictError,
-  DatabaseOutageError,
-  InputError,
-  NotFoundError,
-  OutageError,
-  UserError,
-} from '../../core/errors.ts';
+import { ConflictError, InputError, isOutage, NotFoundError, UserError } from '../../core/errors.ts';
 
 export const Problem = z.object({
   type: z.string(),
@@ -45,7 +38,7 @@ function explain(error: unknown): [status: number, detail: string] {
   if (error instanceof NotFoundError) return [404, error.message];
   if (error instanceof InputError) return [400, error.message];
   if (error instanceof ConflictError) return [409, error.message];
-  if (error instanceof OutageError || error instanceof DatabaseOutageError) return [503, error.message];
+  if (isOutage(error)) return [503, error.message];
   if (error instanceof UserError) return [422, error.message];
   const { data: bad } = BadRequest.safeParse(error);
   if (!bad) return [500, 'Forgehand failed. The service’s log has the cause.'];
