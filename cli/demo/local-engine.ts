@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, readFile, realpath, rm } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ConflictError, UserError } from '../../core/errors.ts';
 import { engineAnswers } from '../../tools/engine-request.ts';
 import { lockFile, type Unlock } from '../../tools/file-lock.ts';
@@ -24,9 +25,12 @@ export interface LocalEngine {
   /** Kills the API service. Containers go on running. */
   kill(): Promise<void>;
   start(): Promise<void>;
-  /** Also removes its containers and mounts, so that the folder can be deleted. */
+  /** Also removes its containers and mounts and waits for its helpers, so that the folder can be deleted. */
   stop(): Promise<void>;
 }
+
+/** Longer than the helper of an `exec` stays. */
+const HELPERS_MS = 30_000;
 
 /** A Podman API service with settings and storage of its own. */
 export async function startLocalEngine(options: LocalEngineOptions): Promise<LocalEngine> {
@@ -65,6 +69,7 @@ export async function startLocalEngine(options: LocalEngineOptions): Promise<Loc
     await service?.kill();
     try {
       await podman(['rm', '--all', '--force', '--time=0']);
+      await helpersEnded(runFolder);
       if (process.getuid?.() === 0) {
         await unmountBelow([folder, runFolder]);
       } else {
@@ -128,6 +133,19 @@ async function makePrivateFolder(path: string): Promise<void> {
   throw new ConflictError(`${path} belongs to another user. Remove it, or use another folder.`);
 }
 
+/** A container's monitor outlives `podman rm` and then runs a clean-up, which makes the storage folders again. */
+async function helpersEnded(runFolder: string): Promise<void> {
+  const commandOf = (pid: string) => readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '');
+  const deadline = Date.now() + HELPERS_MS;
+  while (Date.now() < deadline) {
+    const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
+    const commands = await Promise.all(pids.map(commandOf));
+    // Each helper is given the storage's run folder as an argument.
+    if (!commands.some((command) => command.includes(join(runFolder, 'storage')))) return;
+    await sleep(200);
+  }
+}
+
 async function unmountBelow(folders: string[]): Promise<void> {
   const unescaped = (path: string) =>
     path.replace(/\\(\d{3})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 8)));
@@ -135,7 +153,7 @@ async function unmountBelow(folders: string[]): Promise<void> {
     .split('\n')
     .map((line) => unescaped(line.split(' ')[1] ?? ''));
   for (const mount of mounts.filter((path) => folders.some((folder) => path.startsWith(`${folder}/`))).reverse()) {
-    // A container's clean-up process may have been quicker.
+    // A helper that stayed past the wait may have been quicker.
     await runProgram('umount', ['--lazy', mount]).catch(() => undefined);
   }
 }

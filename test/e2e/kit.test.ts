@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -157,4 +157,18 @@ it('prefers an engine that is running to starting one', async () => {
   const second = await choose({}, [absent]);
   await second.stop();
   expect(second.isPrivate).toBe(true);
+});
+
+it('leaves no helper process behind that could write to its folder after it has stopped', async () => {
+  const commandsOfEngine = async () => {
+    const read = (pid) => readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '');
+    const commands = await Promise.all((await readdir('/proc')).map(read));
+    return commands.filter((command) => command.includes(folder));
+  };
+  await engine.podman(['run', '--detach', '--name=busy', '--network=none', image, 'sleep', '600']);
+  // Of all helpers, the one for an `exec` stays longest.
+  await new Engine(engine.dockerHost).exec('busy', ['true']);
+  expect(await commandsOfEngine()).not.toEqual([]);
+  await engine.stop();
+  expect(await commandsOfEngine()).toEqual([]);
 });
