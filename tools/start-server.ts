@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readFile, rename, stat } from 'node:fs/promises';
+import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../core/errors.ts';
 import { requestText } from './http.ts';
@@ -45,7 +46,9 @@ export async function startServer(spec: ServerSpec): Promise<ServerProcess> {
   let ending: string | undefined;
   const exited = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(error.message));
-    child.once('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
+    // The pipe closes once the watcher has killed the group, so by then no child of the server writes to its folder.
+    child.once('exit', () => (child.stdio[3] as Duplex).end());
+    child.once('close', (code, signal) => resolve(signal ?? `exit code ${code}`));
   }).then((how) => {
     ending = how;
     child.stdio[3]?.destroy();
