@@ -29,6 +29,7 @@ import deliveryOutcomes from './migrations/026-delivery-outcomes.ts';
 import logins from './migrations/027-logins.ts';
 import repoNames from './migrations/028-repo-names.ts';
 import requestIds from './migrations/029-request-ids.ts';
+import firingJoins from './migrations/030-firing-joins.ts';
 
 /** Append only: a released migration never changes. */
 const MIGRATIONS = [
@@ -61,6 +62,7 @@ const MIGRATIONS = [
   logins,
   repoNames,
   requestIds,
+  firingJoins,
 ];
 
 export function migrate(db: Database): void {

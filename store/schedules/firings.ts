@@ -66,8 +66,14 @@ function insertFiring(store: Store, firing: NewFiring & Partial<Pick<FiringRow, 
 /** Returns its seq. A repeat, or a firing while the last has yet to begin, joins that one. */
 export function addFiring(store: Store, firing: NewFiring): number {
   const { id, schedule, actor } = firing;
-  const [known] = select(store, "schedule = ? AND (id = ? OR status = 'pending')", schedule, id);
+  const isRepeat = 'schedule = ? AND (id = ? OR seq IN (SELECT firing FROM firing_join j WHERE j.id = ?))';
+  const [known] = select(store, isRepeat, schedule, id, id);
   if (known) return known.seq;
+  const [pending] = select(store, "schedule = ? AND status = 'pending'", schedule);
+  if (pending) {
+    store.insert('firing_join', { firing: pending.seq, id });
+    return pending.seq;
+  }
   const seq = insertFiring(store, firing);
   if (schedule !== null) appendEvent(store, { type: 'schedule.fired', actor, data: { name: schedule, firing_id: id } });
   store.run(

@@ -57,10 +57,14 @@ it('asks a question once across a crash', async () => {
   expect(site.store.all('SELECT id FROM work_item')).toHaveLength(1);
 });
 
-it('fires a schedule once across a crash', async () => {
+it.each([
+  ['of its own', false],
+  ['that it joined', true],
+])('answers a request to fire a schedule, repeated after a crash, with the firing %s', async (_, isPending) => {
   const forge = await forgeWithIssues({ 'acme/api': {} });
   const bump = { cron: '@daily', type: 'dev', repos: ['acme/api'], title: 'Bump', prompt: 'Bump it.' };
   const site = await operatorSite({ forgejo_url: forge.url, schedules: { bump } });
+  if (isPending) await site.api('POST', 'schedules/bump/run', {});
   const first = await site.api('POST', 'schedules/bump/run', {}, KEY);
   await workOff(site);
   site.store.run('UPDATE request_key SET answer = NULL');
