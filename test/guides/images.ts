@@ -8,7 +8,7 @@ import { condaRoute } from '../../tools/find-tool.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { searchPath } from '../../tools/search-path.ts';
 import { sharedLibraries } from '../../tools/shared-libraries.ts';
-import { postgresImage } from '../support/postgres.ts';
+import { inImage, postgresImage } from '../support/postgres.ts';
 
 async function findRedis() {
   const [own, micromamba] = [searchPath('redis-server'), searchPath('micromamba')];
@@ -23,15 +23,15 @@ async function redisImage(dockerHost) {
   async function build(folder, root) {
     await buildRootfs(root, hostPrograms(false));
     for (const path of [server, ...(await sharedLibraries([server]))]) {
-      await mkdir(dirname(join(root, path)), { recursive: true });
-      await runProgram('cp', ['-LT', path, join(root, path)]);
+      await mkdir(dirname(join(root, inImage(path))), { recursive: true });
+      await runProgram('cp', ['-LT', path, join(root, inImage(path))]);
     }
     await runProgram('tar', ['-cf', join(folder, 'rootfs.tar'), '--owner=0', '--mode=a+rX', '-C', root, '.']);
   }
-  const folder = await cached({ name: 'redis-image-7-1', files: ['rootfs.tar'], build });
+  const folder = await cached({ name: 'redis-image-7-2', files: ['rootfs.tar'], build });
   const name = 'localhost/forgehand-redis:latest';
   const query = new URLSearchParams({ fromSrc: '-', repo: name });
-  for (const change of ['EXPOSE 6379', `CMD ["${server}"]`]) query.append('changes', change);
+  for (const change of ['EXPOSE 6379', `CMD ["${inImage(server)}"]`]) query.append('changes', change);
   return createImage(dockerHost, name, query, createReadStream(join(folder, 'rootfs.tar')));
 }
 

@@ -40,7 +40,7 @@ async function findPostgres() {
 }
 
 /** A container's own /tmp would hide a cache that is there. */
-const inImage = (path) => path.replace(/^\/tmp\//, '/opt/');
+export const inImage = (path) => path.replace(/^\/tmp\//, '/opt/');
 
 /** The demo image's files, with PostgreSQL at the paths that it has here. */
 async function buildArchive(folder, root) {
