@@ -28,6 +28,8 @@ export interface ShownWork extends Pick<BotText, 'type' | 'repo_id' | 'repo' | '
   item_id: string;
   comment_id: number;
   status: Status;
+  /** The status is read from its outcome, since the service stopped before the status comment showed it. */
+  is_inferred?: true;
   reason: string | undefined;
   began_at: number;
   /** When it reached this status, by the ledger's clock if there is a checkpoint. */
@@ -116,7 +118,7 @@ function readItem(texts: Marked[]): ShownWork[] {
   if (!outcome || !isActive(status) || outcome.created_at < updated_at || outcome.attempt_id === checkpoint?.settled)
     return [shown];
   const times = { changed_at: endOfSecond(outcome.created_at), written_at: outcome.created_at };
-  return [{ ...shown, ...times, status: STATUS_AFTER[outcome.kind] ?? status, reason: undefined }];
+  return [{ ...shown, ...times, status: STATUS_AFTER[outcome.kind] ?? status, is_inferred: true, reason: undefined }];
 }
 
 interface StoredTrigger {

@@ -86,7 +86,14 @@ const INCIDENTS: Record<string, { title: string; headline: string; minor?: strin
 };
 
 export const INCIDENT_TYPES = Object.keys(INCIDENTS);
-export const WORK_TYPES = ['work_item.status', 'person.needed', 'split.held', 'pull_request.restacked', 'schedule.ran'];
+export const WORK_TYPES = [
+  'work_item.status',
+  'work_item.recovered',
+  'person.needed',
+  'split.held',
+  'pull_request.restacked',
+  'schedule.ran',
+];
 
 /** The incident that lasts while a receiver takes no messages. */
 export const receiverIncident = (name: string): string => `notify:${name}`;

@@ -44,8 +44,9 @@ function followConfig(store: Store, receivers: Receiver[]): void {
 }
 
 function workOf(store: Store, event: { seq: number; work_item_id: string | null; data: Record<string, unknown> }) {
-  // Catching up after a restore logs changes that were told of when they first happened.
-  if (event.seq <= caughtUpSeq(store)) return undefined;
+  // Catching up after a restore logs changes that were told of when they first happened. An inferred one may
+  // not have been, and a repeat does less harm than silence.
+  if (event.seq <= caughtUpSeq(store) && !event.data.is_inferred) return undefined;
   const sql = `SELECT ${WORK_COLUMNS} FROM (SELECT ? AS item_id, ? AS session_id) e LEFT JOIN work_item w ON w.id = e.item_id
     JOIN session s ON s.id = coalesce(w.session_id, e.session_id)`;
   return store.get<Work>(sql, event.work_item_id, String(event.data.session_id));

@@ -79,12 +79,12 @@ export function catchUpItem(
   since: number,
   pull?: ShownPull,
 ): void {
-  const { item_id, status, checkpoint, question } = shown;
+  const { item_id, status, is_inferred, checkpoint, question } = shown;
   store.run('UPDATE post SET comment_id = ? WHERE key = ?', shown.comment_id, `status:${item.id}`);
   recordLostCost(store, item, shown);
   if (shown.changed_at <= since) return;
 
-  logItemEvent(store, item, 'work_item.recovered', { status, former_id: item_id });
+  logItemEvent(store, item, 'work_item.recovered', { status, is_inferred, former_id: item_id });
   touchStatusComment(store, item);
   if (pull) linkOwnPull(store, item, pull);
   for (const { number, url } of shown.children)

@@ -10,6 +10,7 @@ import { issueBody } from '../../core/schedule-issue.ts';
 import { shownWork } from '../../core/shown-work.ts';
 import { statusComment } from '../../core/status-comment.ts';
 import { canRetry, STATUSES } from '../../core/work-item.ts';
+import { collectNotifications } from '../../store/notifications/collect.ts';
 import { recordSent, unsentPosts } from '../../store/outbox.ts';
 import { listApprovals } from '../../store/policy/approvals.ts';
 import { addRule } from '../../store/policy/policy-rules.ts';
@@ -80,8 +81,15 @@ function story({ hasCheckpoints = true, settings = {}, issue = {} } = {}) {
     sendOutbox();
   }
 
+  function notified() {
+    collectNotifications(site.store, site.config, (text) => text);
+    return site.store.all<any>("SELECT message ->> 'title' AS title FROM notification").map(({ title }) => title);
+  }
+  // A receiver hears only of what comes after its first look.
+  notified();
+
   return {
-    ...{ work, hear, sendOutbox, entries },
+    ...{ work, hear, sendOutbox, entries, notified },
     site: () => site,
     /** With `heard` false, the service is down. */
     say(text, heard = true) {
@@ -152,6 +160,11 @@ function story({ hasCheckpoints = true, settings = {}, issue = {} } = {}) {
         .filter(({ text }) => text?.startsWith('<!-- forgehand:status:'))
         .flatMap(({ text }) => text.match(/(?<=\$[\d.]+ \| )[A-Z][\w ]+(?= \|$)/gm) ?? /\*\*(.*?)\*\*/.exec(text)[1]),
   };
+}
+
+async function endWith(s, running, result, postsSent) {
+  await running.end(result);
+  s.sendOutbox(postsSent);
 }
 
 const CAP = { kind: 'capped', cap: { cap: 'tokens', limit: 1, used: 2 } };
@@ -242,6 +255,17 @@ describe.each([
     s.restore();
     expect(s.headlines()).toEqual(['Completed']);
     expect(getSession(s.site().store, s.work().session.id)).toMatchObject({ branch: 'dev/1', pull_number: 2 });
+  });
+
+  it.each([
+    ['its pull request', (s, running) => s.openPull(running.attempt.id), ['acme/widgets#1 is ready']],
+    ['its question', (s, running) => endWith(s, running, QUESTION, ['comment']), ['acme/widgets#1 needs your answer']],
+    ['its status comment', (s, running) => endWith(s, running, QUESTION, ['comment', 'status']), []],
+  ])('is notified of only if it may not have been, when %s shows its end', async (_by, end, titles) => {
+    const s = begun({ settings: { notify: [{ kind: 'json', url: 'http://127.0.0.1:1/unused' }] } });
+    await end(s, await s.run());
+    s.restore();
+    expect(s.notified().filter((title) => title.includes('#'))).toEqual(titles);
   });
 
   it('is still running if its only report is from before an answer', async () => {

@@ -4,6 +4,8 @@ import { ENDS_WORKER } from '../faults.ts';
 export async function checkNotifications({ operator }, faults, requests) {
   const titles = await operator.titles();
   const problems = [];
+  const isReviewed = (issue) =>
+    requests.some(({ kind, place, number }) => kind === 'review' && issue === `${place.repo}#${number}`);
   const expected = requests.map(({ kind, cap, place, number, pull }) => {
     const issue = `${place.repo}#${kind === 'review' ? pull : number}`;
     const title = `${issue} ${cap ? 'stopped at a cap' : kind === 'question' ? 'is done' : 'is ready'}`;
@@ -18,7 +20,12 @@ export async function checkNotifications({ operator }, faults, requests) {
     if (count < least || count > most) problems.push(`ntfy got "${title}" ${count} times`);
     return title;
   });
-  const others = titles.filter((title) => !expected.includes(title));
+  // A restore that finds only the pull request cannot know that a bot reviews it, and tells the person.
+  const unsure = faults
+    .flatMap(({ replaced }) => replaced?.items ?? [])
+    .filter(({ status, isShown, issue }) => isReviewed(issue) && (status === 'running' || !isShown))
+    .map(({ issue }) => `${issue} is ready`);
+  const others = titles.filter((title) => !expected.includes(title) && !unsure.includes(title));
   return [...problems, ...others.map((title) => `ntfy got "${title}", which nothing called for`)];
 }
 
