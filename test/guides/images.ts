@@ -1,6 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createImage, ensureDemoImage } from '../../cli/demo/demo-image.ts';
 import { buildRootfs, hostPrograms } from '../../cli/demo/host-rootfs.ts';
 import { cached } from '../../tools/cache.ts';
@@ -8,7 +7,8 @@ import { condaRoute } from '../../tools/find-tool.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { searchPath } from '../../tools/search-path.ts';
 import { sharedLibraries } from '../../tools/shared-libraries.ts';
-import { inImage, postgresImage } from '../support/postgres.ts';
+import { copyIntoImage, inImage } from '../support/image-files.ts';
+import { postgresImage } from '../support/postgres.ts';
 
 async function findRedis() {
   const [own, micromamba] = [searchPath('redis-server'), searchPath('micromamba')];
@@ -22,10 +22,7 @@ async function redisImage(dockerHost) {
   const server = await findRedis();
   async function build(folder, root) {
     await buildRootfs(root, hostPrograms(false));
-    for (const path of [server, ...(await sharedLibraries([server]))]) {
-      await mkdir(dirname(join(root, inImage(path))), { recursive: true });
-      await runProgram('cp', ['-LT', path, join(root, inImage(path))]);
-    }
+    await copyIntoImage(root, [server, ...(await sharedLibraries([server]))]);
     await runProgram('tar', ['-cf', join(folder, 'rootfs.tar'), '--owner=0', '--mode=a+rX', '-C', root, '.']);
   }
   const folder = await cached({ name: 'redis-image-7-2', files: ['rootfs.tar'], build });

@@ -8,6 +8,7 @@ import { condaRoute } from '../../tools/find-tool.ts';
 import { runProgram } from '../../tools/run-program.ts';
 import { searchPath } from '../../tools/search-path.ts';
 import { sharedLibraries } from '../../tools/shared-libraries.ts';
+import { copyIntoImage, inImage } from './image-files.ts';
 
 const VERSION = '18.6';
 const PROGRAMS = ['postgres', 'initdb', 'pg_ctl', 'psql', 'pg_isready'];
@@ -39,9 +40,6 @@ async function findPostgres() {
   );
 }
 
-/** A container's own /tmp would hide a cache that is there. */
-export const inImage = (path) => path.replace(/^\/tmp\//, '/opt/');
-
 /** The demo image's files, with PostgreSQL at the paths that it has here. */
 async function buildArchive(folder, root) {
   const pgConfig = await findPostgres();
@@ -51,10 +49,12 @@ async function buildArchive(folder, root) {
   const timeZones = [join(bin, '../share/zoneinfo'), '/usr/share/zoneinfo'].find(existsSync);
 
   await buildRootfs(root, hostPrograms(false));
-  for (const path of [...binaries, ...(await sharedLibraries(binaries)), share, ...(timeZones ? [timeZones] : [])]) {
-    await mkdir(dirname(join(root, inImage(path))), { recursive: true });
-    await runProgram('cp', ['-RLT', path, join(root, inImage(path))]);
-  }
+  await copyIntoImage(root, [
+    ...binaries,
+    ...(await sharedLibraries(binaries)),
+    share,
+    ...(timeZones ? [timeZones] : []),
+  ]);
   // The programs have their own folder compiled in. The new one is as long as the old.
   for (const file of binaries.map((path) => join(root, inImage(path))))
     await writeFile(file, (await readFile(file, 'latin1')).replaceAll(dirname(bin), inImage(dirname(bin))), 'latin1');
